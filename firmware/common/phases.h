@@ -1,0 +1,36 @@
+/* A log, in RAM, of what the CPU is doing and since when. It is printed after the marker falls. */
+#ifndef PHASES_H
+#define PHASES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The letters are those of the result record. */
+enum phase {
+    PHASE_OTHER = 'o', /* parsing, hashing, symmetric crypto */
+    PHASE_KEYGEN = 'k',
+    PHASE_ECDH = 'e',
+    PHASE_SIGN = 's',
+    PHASE_VERIFY = 'v',
+    PHASE_SEND = 't',
+    PHASE_WAIT = 'w',
+};
+
+struct phase_entry {
+    uint32_t start_us;
+    enum phase phase;
+};
+
+/* Starts `phase` and returns the one it interrupts, to be passed in again when `phase` ends. */
+enum phase phase_enter(enum phase phase);
+
+/* Empties the log and starts it; returns the time of its first entry. */
+uint32_t phases_start(void);
+
+/* Stops the log; returns the time. */
+uint32_t phases_stop(void);
+
+/* The entries, in order; none if the log overflowed. */
+size_t phases_logged(const struct phase_entry **entries);
+
+#endif

@@ -1,0 +1,38 @@
+/* What a protocol provides to the benchmark loop. It is compiled once for each role, with
+ * BENCH_INITIATOR set to 1 or 0. A function that returns false has called bench_fail(). */
+#ifndef PROTOCOL_H
+#define PROTOCOL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PROTOCOL_SECRET_BYTES 32
+
+/* The UDP port of both ends. */
+extern const uint16_t protocol_port;
+
+/* Once after boot, outside any window: loads long-term credentials. */
+bool protocol_setup(void);
+
+/* The first marked window: from ephemeral key generation to the last acknowledgement. The
+ * responder is called when the first datagram is waiting. */
+bool protocol_handshake(void);
+
+#if BENCH_INITIATOR
+/* One CoAP request and its response under the session's keys; the second window is
+ * BENCH_TRANSACTIONS of these. Only needed if that is above 0. */
+bool protocol_transact(void);
+#else
+/* After a completed handshake, whenever a datagram is waiting: takes it and answers it, be it a
+ * request (then call bench_count_transaction(), but not for a duplicate) or a repeat of the
+ * handshake's last flight. Must not wait for further datagrams. */
+bool protocol_serve(void);
+#endif
+
+/* After the windows: a value exported from the session's secret, equal at both ends. */
+bool protocol_secret(uint8_t secret[PROTOCOL_SECRET_BYTES]);
+
+/* After every attempt, failed or not: frees the session and sends nothing. */
+void protocol_close(void);
+
+#endif

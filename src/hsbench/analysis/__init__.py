@@ -1,0 +1,1 @@
+"""From evidence to figures. Nothing here needs a compiler, an emulator or a device."""

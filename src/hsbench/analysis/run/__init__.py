@@ -1,0 +1,1 @@
+"""The run folder: its evidence, and the tables derived from it."""

@@ -1,0 +1,50 @@
+"""Programs that come from Debian's packages: installed if permitted, otherwise named."""
+
+import os
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+
+from hsbench.errors import ToolError
+from hsbench.paths import cache_dir
+from hsbench.process import run_tool
+from hsbench.terminal import progress
+
+PACKAGES = {
+    "arm-none-eabi-gcc": ("gcc-arm-none-eabi", "libnewlib-arm-none-eabi"),
+    "cc": ("gcc", "libc6-dev"),
+    "tshark": ("tshark",),
+}
+_INSTALL_TIMEOUT_S = 1800
+
+
+def install_hint(program: str) -> str:
+    return f"sudo apt-get install {' '.join(PACKAGES[program])}"
+
+
+def _root_prefix() -> list[str] | None:
+    """What to put before `apt-get` to run it without a prompt; None if that is not permitted."""
+    if os.environ.get("HSBENCH_NO_INSTALL") or not shutil.which("apt-get"):
+        return None
+    if os.geteuid() == 0:
+        return []
+    if shutil.which("sudo"):
+        trial = run_tool(["sudo", "-n", "true"], timeout_s=10, check=False)
+        return ["sudo", "-n"] if trial.returncode == 0 else None
+    return None
+
+
+def require(program: str) -> Path:
+    """The path of one of the programs in `PACKAGES`."""
+    if not shutil.which(program) and (prefix := _root_prefix()) is not None:
+        progress(f"installing {' '.join(PACKAGES[program])} with apt-get")
+        apt = [*prefix, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        with FileLock(cache_dir("locks") / "apt", timeout=_INSTALL_TIMEOUT_S):
+            run_tool([*apt, "update"], timeout_s=_INSTALL_TIMEOUT_S, check=False)
+            install = [*apt, "install", "-y", "--no-install-recommends", *PACKAGES[program]]
+            run_tool(install, timeout_s=_INSTALL_TIMEOUT_S)
+    found = shutil.which(program)
+    if not found:
+        raise ToolError(f"{program} is not installed; install it with: {install_hint(program)}")
+    return Path(found)

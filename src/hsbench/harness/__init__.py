@@ -1,0 +1,1 @@
+"""Configurations, builds, benches and the command line."""

@@ -1,0 +1,45 @@
+"""The bench file: where the devices are, or how the emulated bench behaves."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from hsbench import settings
+from hsbench.harness.drivers.spec import BoardSpec, MeterSpec, SnifferSpec
+from hsbench.harness.emulator.spec import EmulatorSpec
+from hsbench.roles import Role
+
+
+class BenchSpec(settings.Settings):
+    """A hardware bench names two boards; the emulated one has an `[emulator]` table instead."""
+
+    channel: int = Field(26, ge=11, le=26)
+    measured: Role = "initiator"
+    recoveries: int = Field(3, ge=0, le=100)
+    """How many times in one run a hung or restarted board is reset before the run is given up."""
+    initiator: BoardSpec | None = None
+    responder: BoardSpec | None = None
+    meter: MeterSpec | None = None
+    sniffer: SnifferSpec | None = None
+    emulator: EmulatorSpec | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.emulator is not None:
+            if self.initiator or self.responder or self.meter or self.sniffer:
+                raise ValueError("[emulator] cannot be combined with real devices")
+        elif self.initiator is None or self.responder is None:
+            raise ValueError("a bench needs [initiator] and [responder], or [emulator]")
+        elif self.initiator.probe == self.responder.probe:
+            raise ValueError("[initiator] and [responder] name the same probe")
+        elif self.initiator.port == self.responder.port:
+            raise ValueError("[initiator] and [responder] name the same port")
+        return self
+
+
+def load_bench(path: Path | None) -> BenchSpec:
+    """The bench in the file; without a file, the default emulated bench."""
+    if path is None:
+        return BenchSpec(emulator=EmulatorSpec())
+    return settings.load(BenchSpec, path)

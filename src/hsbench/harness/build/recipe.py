@@ -1,0 +1,84 @@
+"""What goes into an image. A protocol describes it; `build.image` compiles and links it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from hsbench.harness.config.experiment import Config
+from hsbench.roles import Role
+
+Port = Literal["bare", "riot", "host"]
+"""`host` is a Linux program that talks over loopback, for tests against other implementations."""
+
+
+@dataclass(frozen=True)
+class Checkouts:
+    """A user's own source trees, which replace the pinned ones."""
+
+    wolfssl: Path | None = None
+    lakers: Path | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    config: Config
+    role: Role
+    port: Port = "bare"
+    checkouts: Checkouts = field(default_factory=Checkouts)
+
+
+@dataclass(frozen=True)
+class CLibrary:
+    """Becomes `lib<name>.a`; libraries of one name are merged. The name decides the component
+    that the map analysis counts it under."""
+
+    name: str
+    sources: tuple[Path, ...]
+    ours: bool = True
+    """Our own code is compiled with `-Wall -Wextra -Werror`."""
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RustLibrary:
+    """A `staticlib` crate, partially linked into `lib<name>.a` with only `exports` left global,
+    so that two Rust runtimes can share an image and neither replaces libc's `memcpy`."""
+
+    name: str
+    crate: Path
+    exports: tuple[str, ...]
+    """Symbol names; `*` is a wildcard."""
+    features: tuple[str, ...] = ()
+    patches: Mapping[str, Path] = field(default_factory=dict)
+    """Registry crates to replace by local folders."""
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Every C file of an image sees the same macros and include folders. Recipes add up."""
+
+    libraries: tuple[CLibrary | RustLibrary, ...] = ()
+    defines: Mapping[str, str | int] = field(default_factory=dict)
+    include_dirs: tuple[Path, ...] = ()
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """Generated headers: file name to text."""
+    link_flags: tuple[str, ...] = ()
+    versions: Mapping[str, str] = field(default_factory=dict)
+    """Library versions, for the manifest."""
+
+    def __add__(self, other: "Recipe") -> "Recipe":
+        return Recipe(
+            self.libraries + other.libraries,
+            {**self.defines, **other.defines},
+            tuple(dict.fromkeys(self.include_dirs + other.include_dirs)),
+            {**self.headers, **other.headers},
+            self.link_flags + other.link_flags,
+            {**self.versions, **other.versions},
+        )
+
+
+def c_bytes(name: str, data: bytes) -> str:
+    """A definition of `data` for a generated header."""
+    return f"static const unsigned char {name}[] = {{{', '.join(map(str, data))}}};\n"

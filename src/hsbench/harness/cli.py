@@ -1,0 +1,95 @@
+"""The `hsbench` command line: finds the command, and turns errors into exit statuses."""
+
+import importlib
+import os
+import signal
+import sys
+from types import FrameType
+
+import click
+from filelock import Timeout
+
+from hsbench.errors import BenchError, InputError, ToolError
+from hsbench.terminal import progress
+
+COMMANDS = (
+    *("run", "list", "build", "doctor", "setup", "analyze", "sweep", "calibrate"),
+    *("capture", "energy", "memory", "lora", "report", "compare"),
+)
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGINT, SIGTERM or SIGHUP, raised so that every `finally` runs."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(signal.Signals(number).name)
+        self.number = number
+
+
+class _LazyGroup(click.Group):
+    """Imports a command only when it is called, which keeps start-up short."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(
+            f"hsbench.harness.commands.{cmd_name}"
+        ).command
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="handshake-bench")
+def cli() -> None:
+    """What EDHOC and DTLS cost a small device, in bytes, time, energy and memory.
+
+    Exit status: 0 fine; 1 a handshake failed, evidence is incomplete or the gate tripped;
+    2 bad input; 3 a tool or device is missing or faulty.
+    """
+
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _terminate(number: int, _frame: FrameType | None) -> None:
+    # A second signal must not cut short the clean-up, each step of which has its own deadline.
+    for stop in _STOP_SIGNALS:
+        signal.signal(stop, lambda *_: None)
+    raise Terminated(number)
+
+
+def _run() -> int:
+    try:
+        with cli.make_context("hsbench", sys.argv[1:]) as context:
+            cli.invoke(context)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return InputError.exit_status
+    except BenchError as error:
+        progress(f"error: {error}")
+        return error.exit_status
+    except Terminated as stop:
+        progress(f"error: stopped by {stop}")
+        return BenchError.exit_status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BenchError.exit_status
+    except Timeout as error:
+        progress(f"error: another hsbench still holds {error.lock_file}")
+        return ToolError.exit_status
+    except OSError as error:
+        progress(f"error: {error.filename or 'input or output'}: {error.strerror or error}")
+        return ToolError.exit_status
+    return 0
+
+
+def main() -> None:
+    for stop in _STOP_SIGNALS:
+        if signal.getsignal(stop) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, _terminate)
+    sys.exit(_run())

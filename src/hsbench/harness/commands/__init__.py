@@ -1,0 +1,1 @@
+"""One module for each `hsbench` command; each defines `command`."""

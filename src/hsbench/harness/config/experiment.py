@@ -1,0 +1,75 @@
+"""One experiment: a protocol, its settings, and the traffic that follows the handshake."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from hsbench.harness.config.dtls import DtlsSettings
+from hsbench.harness.config.edhoc import EdhocSettings
+from hsbench.settings import Settings
+
+
+class TrafficSettings(Settings):
+    """A second marked window of CoAP transactions under the session's keys."""
+
+    transactions: int = Field(10, ge=1, le=1000)
+    response_bytes: int = Field(17, ge=6, le=1024)
+    """Size of the unprotected CoAP response. The request is a 7-byte GET."""
+
+
+class CoapSettings(Settings):
+    """Retransmission of confirmable messages; the defaults are RFC 7252's."""
+
+    ack_timeout_ms: int = Field(2000, ge=10, le=60_000)
+    max_retransmit: int = Field(4, ge=0, le=8)
+
+
+class Config(Settings):
+    name: str = Field(min_length=1, max_length=100)
+    """Defaults to the file's name."""
+    description: str = ""
+    sets: tuple[str, ...] = ()
+    group: str = "Other"
+    """The heading that the report lists it under."""
+    protocol: Literal["edhoc", "dtls", "tls", "coap"]
+    """`coap` is the unprotected baseline: no handshake, only traffic."""
+    crypto: Literal["asm", "asm-small", "c", "asm-ecb", "cryptocell"] = "asm"
+    certificate_bytes: int = Field(852, ge=250, le=4000)
+    fault: Literal["none", "wrong-peer-key", "untrusted-certificate"] = "none"
+    """Gives `faulty_role` credentials that its peer must reject, to show that the peer checks."""
+    faulty_role: Literal["initiator", "responder"] = "responder"
+    phases: bool = True
+    """Log timestamps around public-key operations, sending and waiting."""
+    deadline_s: int = Field(120, ge=1, le=1800)
+    """A handshake, or its traffic, that takes longer has failed."""
+    edhoc: EdhocSettings = EdhocSettings()
+    dtls: DtlsSettings = DtlsSettings()
+    """Settings of `dtls` and `tls`."""
+    coap: CoapSettings = CoapSettings()
+    traffic: TrafficSettings | None = None
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.protocol != "edhoc" and self.edhoc != EdhocSettings():
+            raise ValueError(f'[edhoc] has no effect with protocol = "{self.protocol}"')
+        if self.protocol not in ("dtls", "tls") and self.dtls != DtlsSettings():
+            raise ValueError(f'[dtls] has no effect with protocol = "{self.protocol}"')
+        if self.protocol == "coap" and self.traffic is None:
+            raise ValueError('protocol = "coap" has no handshake, so it needs [traffic]')
+        if self.protocol != "coap":
+            self._protocol_settings.check(self)
+        return self
+
+    @property
+    def _protocol_settings(self) -> EdhocSettings | DtlsSettings:
+        return self.edhoc if self.protocol == "edhoc" else self.dtls
+
+    @property
+    def implementation(self) -> str:
+        """The library that runs the protocol, as tables name it."""
+        return "none" if self.protocol == "coap" else self._protocol_settings.label
+
+    @property
+    def priming_handshakes(self) -> int:
+        """Handshakes that must come before the first one that counts, as for resumption."""
+        return 0 if self.protocol == "coap" else self._protocol_settings.priming_handshakes

@@ -1,0 +1,6 @@
+"""The two ends of a handshake."""
+
+from typing import Literal
+
+Role = Literal["initiator", "responder"]
+ROLES: tuple[Role, Role] = ("initiator", "responder")

@@ -1,0 +1,53 @@
+"""Results go to standard output; progress and warnings go to standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_PIPE_WIDTH = 240
+
+
+def printable(text: str) -> str:
+    """The text with control characters replaced, so that a file cannot steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+
+
+def progress(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    progress(f"warning: {message}")
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "-"
+    return f"{value:.2f}" if isinstance(value, float) else printable(str(value))
+
+
+def print_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1
+) -> None:
+    """Print a table whose first `text_columns` are set left and the rest right.
+
+    No cell is ever cut or wrapped: a table wider than the terminal stays whole.
+    """
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(header):
+        table.add_column(Text(name), justify="left" if index < text_columns else "right")
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    print(printable(title))
+    Console(width=_PIPE_WIDTH, highlight=False).print(table)
+    print()

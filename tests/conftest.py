@@ -1,0 +1,36 @@
+"""Fixtures that many tests share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Other people's captures and map files, which are not part of the repository."""
+    folder = Path(os.environ.get("HSBENCH_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("third-party test data is absent; set HSBENCH_TEST_DATA to its folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def hsbench():
+    """Runs the installed command, checks that it printed no traceback, and returns the result."""
+
+    def run(*arguments, timeout_s=1800, **options):
+        command = [Path(sys.executable).with_name("hsbench"), *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout_s, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
