@@ -1,0 +1,1 @@
+"""The hardware bench: one file a device. `bench.open_hardware` puts them together."""
