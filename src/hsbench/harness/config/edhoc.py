@@ -1,6 +1,6 @@
 """The `[edhoc]` table of a configuration."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from hsbench.settings import Settings
 
@@ -9,9 +9,19 @@ if TYPE_CHECKING:
 
 
 class EdhocSettings(Settings):
+    """With `[traffic]`, the transactions run under OSCORE, keyed from the handshake."""
+
+    implementation: Literal["lakers", "native"] = "lakers"
+    credentials: Literal["kid", "value"] = "kid"
+    """How a raw public key is presented: by a one-byte reference, or whole (a CCS in `kccs`)."""
+    message_4: bool = False
+    """The responder confirms the key in the last acknowledgement."""
+    combined_request: bool = False
+    """message_3 travels with the first OSCORE request (RFC 9668)."""
+
     @property
     def label(self) -> str:
-        return "lakers"
+        return self.implementation
 
     @property
     def priming_handshakes(self) -> int:
@@ -19,3 +29,11 @@ class EdhocSettings(Settings):
 
     def check(self, config: "Config") -> None:
         """Raise `ValueError`, with the reason, for an impossible combination."""
+        if self.combined_request and self.message_4:
+            raise ValueError(
+                "combined_request excludes message_4: the OSCORE response takes its place"
+            )
+        if self.combined_request and config.traffic is None:
+            raise ValueError("combined_request carries an OSCORE request, so it needs [traffic]")
+        if self.implementation == "lakers" and config.fault == "untrusted-certificate":
+            raise ValueError('lakers has no certificates; use fault = "wrong-peer-key"')
