@@ -1,5 +1,6 @@
 """The device tables of a bench file. Nothing here opens a device or imports a driver."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
@@ -7,9 +8,11 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from hsbench.settings import Settings
 
 
-def _digits_as_text(value: object) -> object:
-    """A serial number is often written without its quotes."""
-    return str(value) if type(value) is int else value
+def _plain_serial(value: object) -> object:
+    """A J-Link's number may be written without quotes, or padded to twelve digits as USB does."""
+    if type(value) is int or (isinstance(value, str) and re.fullmatch(r"\s*[0-9]{12}\s*", value)):
+        return str(int(value))
+    return value
 
 
 Name = Annotated[
@@ -19,7 +22,7 @@ Serial = Annotated[
     str,
     # It becomes an argument of the flasher, and part of a Tcl command for OpenOCD.
     StringConstraints(strip_whitespace=True, pattern=r"^[0-9A-Za-z][0-9A-Za-z_.-]{0,63}$"),
-    BeforeValidator(_digits_as_text),
+    BeforeValidator(_plain_serial),
 ]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
@@ -52,6 +55,8 @@ class MeterSpec(Settings):
     idle_max_ma: float = Field(20.0, gt=0)
     """A listening nRF52840 draws about 6 mA through its DC/DC converter and 11 mA without."""
     power_off_s: Seconds = 0.5
+    latency_s: Seconds = 0.25
+    """The longest that a sample takes to reach this program."""
     timeout_s: Seconds = 10
 
     @property

@@ -1,0 +1,85 @@
+"""Log in to an Otii server and reserve a licence; afterwards undo that, and nothing more."""
+
+import os
+
+from otii_tcp_client.otii import Otii
+from otii_tcp_client.otii_client import LICENSE_MAP
+
+from hsbench.errors import ToolError
+from hsbench.harness.drivers.otii_link import (
+    PASSWORD_VARIABLE,
+    USERNAME_VARIABLE,
+    Message,
+    OtiiLink,
+    RefusedError,
+)
+
+
+class OtiiLicence:
+    """Each step is noted before it is asked for, because its reply may never be read."""
+
+    def __init__(self, link: OtiiLink) -> None:
+        self._server = link.name
+        self._otii = Otii(link)
+        self._logged_in = False
+        self._reserved: int | None = None
+
+    @property
+    def held(self) -> bool:
+        return self._logged_in or self._reserved is not None
+
+    def acquire(self) -> None:
+        """Does only what is missing, so it also serves after the server has restarted."""
+        if not self._otii.is_logged_in():
+            self._log_in()
+        licences = self._licences()
+        usable = [licence for licence in licences if licence["available"]]
+        if any(licence["reserved_to"] for licence in usable):
+            return
+        if not usable:
+            raise ToolError(
+                f"{self._server} has no free Automation licence: "
+                + (
+                    "each is reserved to someone else, who can return it at user.qoitech.com"
+                    if licences
+                    else "the account has none, and scripting needs the Automation Toolbox"
+                )
+            )
+        self._reserved = usable[0]["id"]
+        self._otii.reserve_license(self._reserved)
+
+    def release(self) -> None:
+        if self._reserved is not None:
+            if not self._otii.is_logged_in():
+                self._log_in()
+            if any(
+                licence["id"] == self._reserved and licence["available"] and licence["reserved_to"]
+                for licence in self._licences()
+            ):
+                self._otii.return_license(self._reserved)
+            self._reserved = None
+        if self._logged_in and self._otii.is_logged_in():
+            self._otii.logout()
+        self._logged_in = False
+
+    def _licences(self) -> list[Message]:
+        """Those that allow scripting. One that is both available and reserved is ours."""
+        return [
+            licence
+            for licence in self._otii.get_licenses()
+            if "Automation" in LICENSE_MAP.get(licence["type"], ())
+        ]
+
+    def _log_in(self) -> None:
+        username, password = map(os.environ.get, (USERNAME_VARIABLE, PASSWORD_VARIABLE))
+        if not username or not password:
+            raise ToolError(
+                f"{self._server} is not logged in, so it has no licence; "
+                f"set {USERNAME_VARIABLE} and {PASSWORD_VARIABLE} in the environment"
+            )
+        self._logged_in = True
+        try:
+            self._otii.login(username, password)
+        except RefusedError:
+            self._logged_in = False
+            raise

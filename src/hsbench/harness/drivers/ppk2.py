@@ -1,0 +1,164 @@
+"""Nordic's Power Profiler Kit II as a source meter. It has no output to trigger with."""
+
+import math
+import sys
+import time
+from collections import deque
+from contextlib import ExitStack
+
+import numpy as np
+
+from hsbench.errors import ToolError
+from hsbench.harness.drivers import ppk2_stream
+from hsbench.harness.drivers.meter import POLL_S, SupplyMeter
+from hsbench.harness.drivers.ppk2_stream import RATE_HZ, Calibration, SampleStream
+from hsbench.harness.drivers.serial_port import Reader, SerialPort
+from hsbench.harness.drivers.spec import MeterSpec
+from hsbench.roles import Role
+
+_START, _STOP, _SUPPLY, _SET_VOLTAGE, _SET_MODE, _GET_METADATA = 0x06, 0x07, 0x0C, 0x0D, 0x11, 0x19
+_SOURCE_METER = 2
+_QUIET_S = 0.1
+_COMMAND_GAP_S = 0.02
+_BYTES_PER_S = 4 * RATE_HZ
+# Python's default of 5 ms lets a busy main thread starve the reader, which has 10 ms of buffer.
+_THREAD_SWITCH_S = 0.0005
+_CLOCK_SLACK_S = 0.025
+_CLOCK_DRIFT = 0.005
+_CATCH_UP_S = 2.0
+
+
+class Ppk2Meter(SupplyMeter):
+    _calibration: Calibration
+
+    def __init__(self, spec: MeterSpec, role: Role) -> None:
+        self._port = SerialPort("the PPK2", str(spec.port))
+        super().__init__(self._port.name, spec, role)
+        self._opened = ExitStack()
+        self._may_supply = False
+        self._metadata: dict[str, float] = {}
+        self._reader: Reader | None = None
+        self._arrived: deque[tuple[float, bytes]] = deque()
+        self._stream = SampleStream()
+        self._lag_s = math.inf
+        self._checked: tuple[float, float] | None = None
+
+    @property
+    def sample_rate_hz(self) -> float:
+        return float(RATE_HZ)
+
+    def trigger(self) -> None:
+        raise ToolError(f"{self.name} has no trigger output")
+
+    def describe(self) -> dict[str, object]:
+        return super().describe() | {"model": "PPK2", "calibration": self._metadata}
+
+    def _open(self) -> None:
+        self._opened.enter_context(self._port)
+        self._opened.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_THREAD_SWITCH_S)
+        self._halt_stream()  # a run that was killed leaves it going
+        self._metadata = self._read_metadata()
+        self._calibration = Calibration.from_metadata(self._metadata)
+        self._may_supply = True
+        self._switch_supply(on=False)
+        self._send(_SET_MODE, _SOURCE_METER)
+        self._send(_SET_VOLTAGE, *round(self.voltage_v * 1000).to_bytes(2, "big"))
+        self._switch_supply(on=True)
+
+    def _close(self) -> None:
+        self._stop_reader()
+        try:
+            if self._may_supply:
+                self._switch_supply(on=False)
+                self._send(_STOP)
+        except ToolError as error:
+            self._opened.close()
+            raise ToolError(f"{error}\nif it still has power, its supply is still on") from error
+        self._may_supply = False
+        self._opened.close()
+
+    def _send(self, *command: int) -> None:
+        self._port.write(bytes(command))
+        time.sleep(_COMMAND_GAP_S)  # commands have no framing, so each gets a USB packet of its own
+
+    def _switch_supply(self, *, on: bool) -> None:
+        self._send(_SUPPLY, on)
+
+    def _halt_stream(self) -> None:
+        self._send(_STOP)
+        if not self._port.discard_input(_QUIET_S, self._spec.timeout_s):
+            raise ToolError(f"{self.name} does not stop sending; is `port` really the PPK2's?")
+
+    def _read_metadata(self) -> dict[str, float]:
+        self._send(_GET_METADATA)
+        deadline_s = time.monotonic() + self._spec.timeout_s
+        text = b""
+        while b"END" not in text and time.monotonic() < deadline_s:
+            text += self._port.read(POLL_S)
+        metadata = ppk2_stream.parse_metadata(text.decode(errors="replace"))
+        if b"END" not in text or not metadata:
+            raise ToolError(
+                f"{self.name} did not send its calibration; set its switch to ON, "
+                "and if it has two ports, name the first"
+            )
+        return metadata
+
+    def _start(self) -> None:
+        self._halt_stream()
+        self._arrived.clear()
+        self._stream, self._lag_s, self._checked = SampleStream(), math.inf, None
+        self._reader = Reader(self._port, self._receive)
+        self._send(_START)
+
+    def _receive(self, data: bytes) -> None:
+        self._arrived.append((time.monotonic(), data))
+
+    def _collect(self) -> None:
+        chunks = [self._arrived.popleft() for _ in range(len(self._arrived))]
+        for first, words in self._stream.feed(b"".join(data for _, data in chunks)):
+            time_s = (first + np.arange(len(words))) / RATE_HZ
+            self.trace.add_samples(time_s, self._calibration.current_ma(words, self.voltage_v))
+            marker = ppk2_stream.input_level(words, int(self._spec.marker_input[1]))
+            self.trace.add_levels(time_s, marker)
+        self._note_lag(chunks)
+        if self._reader is not None:
+            self._reader.check()
+
+    def _note_lag(self, chunks: list[tuple[float, bytes]]) -> None:
+        """By how little the trace has recently trailed the computer's clock."""
+        end_s, lags_s = self.trace.end_s, []
+        for arrival_s, data in reversed(chunks):
+            if chunks[-1][0] - arrival_s > _QUIET_S:
+                break
+            lags_s.append(arrival_s - end_s)
+            end_s -= len(data) / _BYTES_PER_S
+        self._lag_s = min(lags_s, default=self._lag_s)
+
+    def _check_health(self) -> None:
+        """Losses in multiples of 64 escape the counter, but leave the trace behind for good."""
+        now_s = time.monotonic()
+        if self._checked is not None:
+            checked_s, lag_s = self._checked
+            allowed_s = lag_s + _CLOCK_SLACK_S + _CLOCK_DRIFT * (now_s - checked_s)
+            while self._lag_s > allowed_s:
+                if time.monotonic() > now_s + _CATCH_UP_S:
+                    raise ToolError(
+                        f"{self.name} lost {1000 * (self._lag_s - lag_s):.0f} ms of samples, "
+                        "and its counter does not say where; give it a USB port of its own, "
+                        "on a computer that is not busy"
+                    )
+                self._advance(0)
+        self._checked = (now_s, self._lag_s)
+
+    def _stop(self) -> None:
+        try:
+            self._send(_STOP)
+        finally:
+            self._stop_reader()
+            self._collect()
+
+    def _stop_reader(self) -> None:
+        if self._reader is not None:
+            self._reader.stop()
+            self._reader = None

@@ -1,0 +1,38 @@
+"""pyOCD, which reaches a DK's J-Link through SEGGER's library."""
+
+import json
+from pathlib import Path
+
+from hsbench.errors import ToolError
+from hsbench.harness.drivers.flasher import IMAGE, PROBE_REMEDY, Flasher
+
+
+class PyocdFlasher(Flasher):
+    program = "pyocd"
+    install_hint = "run `make setup`"
+
+    def require_probe(self) -> None:
+        # `--uid` accepts part of a serial number, so only this list shows an exact match.
+        listing = self._run("json", "--probes", "--no-config").stdout
+        try:
+            found = [str(probe["unique_id"]) for probe in json.loads(listing)["boards"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise ToolError("pyocd cannot list probes; `pyocd list -v` shows why") from error
+        if self._probe.lower() not in (probe.lower() for probe in found):
+            seen = ", ".join(found) or "none, as it also does without SEGGER's J-Link software"
+            raise ToolError(
+                f"probe {self._probe} is not attached (pyocd sees {seen}); {PROBE_REMEDY}"
+            )
+
+    def reset(self) -> None:
+        self._run("reset", *self._connection(unlock=False))
+
+    def _flash(self, folder: Path, recover: bool) -> None:
+        if recover:
+            self._run("erase", "--mass", *self._connection(unlock=True), folder=folder)
+        self._run("load", *self._connection(unlock=True), IMAGE, folder=folder)
+
+    def _connection(self, *, unlock: bool) -> list[str]:
+        """With `unlock`, which is pyOCD's default, connecting to a locked chip erases it."""
+        target = ["--target", "nrf52840", "--uid", self._probe, "--no-wait", "--no-config"]
+        return [*target, "-O", f"auto_unlock={str(unlock).lower()}"]

@@ -1,0 +1,113 @@
+"""A serial device whose every failure is a `ToolError` that names it."""
+
+import errno
+import os
+import select
+import termios
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import serial
+
+from hsbench.errors import BenchError, ToolError
+
+_WRITE_TIMEOUT_S = 2.0
+_POLL_S = 0.02
+_READ_BYTES = 1 << 16
+_LISTING = "`ls -l /dev/serial/by-id` lists the ports"
+_REMEDIES = {
+    errno.ENOENT: f"it does not exist; plug the device in, or correct `port` ({_LISTING})",
+    errno.EACCES: "permission denied; run `sudo usermod -aG dialout $USER` and log in again",
+    errno.EBUSY: "another program is using it; close terminals, and stop ModemManager",
+    errno.EAGAIN: "another program is using it; close terminals and Wireshark",
+}
+
+
+class SerialPort:
+    def __init__(self, device: str, path: str, baud: int = 115200) -> None:
+        self.name = f"{device} ({path})"
+        self._serial = serial.Serial(
+            baudrate=baud, timeout=0, write_timeout=_WRITE_TIMEOUT_S, exclusive=True
+        )
+        self._serial.port = path
+
+    def __enter__(self) -> Self:
+        try:
+            self._serial.open()
+        except (OSError, ValueError, termios.error) as error:
+            unusable = f"not a usable serial port ({error}); correct `port` ({_LISTING})"
+            cause = _REMEDIES.get(getattr(error, "errno", None) or 0, unusable)
+            raise ToolError(f"{self.name}: {cause}") from error
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._serial.close()
+
+    def fileno(self) -> int:
+        return self._serial.fileno()
+
+    def read(self, timeout_s: float = 0.0) -> bytes:
+        """What has arrived, after waiting at most `timeout_s` for the first byte."""
+        if not wait_readable([self], timeout_s):
+            return b""
+        try:
+            return self._serial.read(_READ_BYTES)
+        except OSError as error:
+            raise self._gone(error) from error
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._serial.write(data)
+        except serial.SerialTimeoutException as error:
+            raise ToolError(f"{self.name} accepts no data; unplug it and plug it in") from error
+        except OSError as error:
+            raise self._gone(error) from error
+
+    def discard_input(self, quiet_s: float, timeout_s: float) -> bool:
+        """Read until nothing has come for `quiet_s`; false if that takes over `timeout_s`."""
+        deadline_s = time.monotonic() + timeout_s
+        while self.read(quiet_s):
+            if time.monotonic() > deadline_s:
+                return False
+        return True
+
+    def _gone(self, error: OSError) -> ToolError:
+        cause = os.strerror(error.errno) if error.errno else "it hung up"
+        return ToolError(f"{self.name} was unplugged ({cause}); check its cable and hub")
+
+
+def wait_readable(ports: Sequence[SerialPort], timeout_s: float) -> bool:
+    return bool(select.select(ports, [], [], max(timeout_s, 0.0))[0])
+
+
+class Reader:
+    """Hands a port's bytes to `receive` on a thread, since the kernel buffers only a few kB."""
+
+    def __init__(self, port: SerialPort, receive: Callable[[bytes], None]) -> None:
+        self.last_data_s = time.monotonic()
+        self._port = port
+        self._receive = receive
+        self._stopping = threading.Event()
+        self._failure: BenchError | None = None
+        self._thread = threading.Thread(target=self._read, name=port.name, daemon=True)
+        self._thread.start()
+
+    def check(self) -> None:
+        """Raise what ended the thread, if anything has."""
+        if self._failure is not None:
+            raise self._failure
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join(_WRITE_TIMEOUT_S)
+
+    def _read(self) -> None:
+        try:
+            while not self._stopping.is_set():
+                if data := self._port.read(_POLL_S):
+                    self.last_data_s = time.monotonic()
+                    self._receive(data)
+        except BenchError as error:
+            self._failure = error
