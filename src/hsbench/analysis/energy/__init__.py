@@ -1,0 +1,13 @@
+"""Duration, charge and energy from a meter's recording.
+
+    result = analyze_trace(Path("ppk2.csv"), voltage_v=3.3)
+    [window.energy_mj for window in result.windows if window.problem is None]
+
+Every function reads its file once, a piece at a time, so memory does not grow with the trace.
+"""
+
+from hsbench.analysis.energy.analyze import analyze_trace
+from hsbench.analysis.energy.result import TraceResult, Window
+from hsbench.analysis.energy.spans import integrate_spans, read_samples
+
+__all__ = ["TraceResult", "Window", "analyze_trace", "integrate_spans", "read_samples"]

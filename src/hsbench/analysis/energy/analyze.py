@@ -1,0 +1,179 @@
+"""One pass over a recording, from its samples and markers to the figures of each window."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from hsbench.analysis.energy.header import Hints
+from hsbench.analysis.energy.idle import Outline
+from hsbench.analysis.energy.integral import (
+    CHARGE_C,
+    ENERGY_J,
+    INSTANT_S,
+    LOST_S,
+    Integral,
+    Probes,
+)
+from hsbench.analysis.energy.intervals import Block
+from hsbench.analysis.energy.markers import Channel, Mark, choose
+from hsbench.analysis.energy.recording import Recording, open_recording
+from hsbench.analysis.energy.result import TraceResult, Window
+from hsbench.analysis.energy.samples import LOW, Floats
+from hsbench.errors import InputError
+
+_VOLTAGE_TOLERANCE = 0.02
+_EDGE_RESOLUTION_S = 0.002
+_MAX_NAMED_WINDOWS = 20
+
+
+def analyze_trace(
+    path: Path,
+    *,
+    voltage_v: float | None = None,
+    marker_path: Path | None = None,
+    marker: str | None = None,
+    column: str | None = None,
+    unit: str | None = None,
+    time_unit: str | None = None,
+    max_gap_ms: float | None = None,
+) -> TraceResult:
+    """The windows of a trace file, an Otii export folder or a run folder.
+
+    `voltage_v` serves where the recording has neither power nor voltage. `marker_path` is a file of
+    marker edges or samples; `marker` and `column` choose among channels; `unit` and `time_unit`
+    supply what a header leaves out. Rows further apart than `max_gap_ms` have lost samples between
+    them; without it the limit follows from the spacing of the rows around.
+    """
+    if max_gap_ms is not None and not max_gap_ms > 0:
+        raise InputError(f"the longest gap is {max_gap_ms:g} ms; it must be above 0")
+    hints = Hints(time_unit, unit, column, marker)
+    scan = _Scan(open_recording(path, hints, voltage_v, marker_path))
+    scan.run(None if max_gap_ms is None else max_gap_ms / 1e3)
+    integral, channel = scan.integral, choose(scan.channels, path)
+    marks = channel.marks(integral.start_s) if channel else []
+    spans_s = [(mark.start_s, mark.end_s) for mark in marks]
+    idle_a, idle_w = scan.outline.idle(spans_s) if marks else (math.nan, math.nan)
+    windows = tuple(_window(mark, scan.totals, idle_w) for mark in marks)
+    warnings = scan.recording.warnings + _marker_warnings(scan, channel, marks)
+    warnings += _window_warnings(windows, float(integral.total[LOST_S]))
+    if marks and math.isnan(idle_a) and math.isnan(idle_w):
+        warnings.append("no samples lie outside the windows, so the idle level is not known")
+    mean_v, voltage_warnings = _voltage(scan)
+    return TraceResult(
+        windows=windows,
+        idle_ma=_milli(idle_a),
+        idle_mw=_milli(idle_w),
+        voltage_v=mean_v,
+        marker=channel.name if channel else None,
+        samples=scan.samples,
+        recorded_s=_tidy(integral.bounds_s[-1] - integral.start_s),
+        lost_s=_tidy(integral.total[LOST_S]),
+        warnings=tuple(warnings + voltage_warnings),
+    )
+
+
+class _Scan:
+    """Reads the recording once, and keeps the running totals at each change of a marker."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self.integral = Integral(recording.voltage_v)
+        self.outline = Outline()
+        self.totals: dict[float, Floats] = {}
+        self.samples = 0
+        main = recording.main
+        self._inline = not recording.marker_files
+        self.channels = recording.read_marker_files()
+        if self._inline:
+            self.channels = [Channel(name, main.path) for name in main.channels]
+
+    def run(self, max_gap_s: float | None) -> None:
+        known_s = [time_s for channel in self.channels for time_s in channel.time_s]
+        probes = Probes(np.array(known_s, np.float64))
+        for block in self.recording.blocks(max_gap_s):
+            choose(self.channels, self.recording.main.path)  # refuses early
+            self.samples += block.samples
+            self.integral.add(block)
+            self.outline.read(self.integral)
+            probes.read(self.integral)
+            if self._inline and block.channels:
+                self._follow_markers(block)
+        self.totals.update(zip(known_s, probes.totals, strict=True))
+
+    def _follow_markers(self, block: Block) -> None:
+        for channel in self.channels:
+            time_s = channel.extend(block.channels[channel.name])
+            if len(time_s):
+                self.totals.update(zip(time_s.tolist(), self.integral.at(time_s), strict=True))
+                # The edge may have come at any time in a gap that ends on it.
+                channel.blind_s.append(block.gaps_s[np.isin(block.gaps_s[:, 1], time_s)])
+
+
+def _tidy(value: float | np.floating) -> float:
+    """Without the last digits, which hold only the rounding of the running totals."""
+    return float(f"{value:.11g}")
+
+
+def _milli(value: float) -> float | None:
+    return _tidy(value * 1e3) if math.isfinite(value) else None
+
+
+def _window(mark: Mark, totals: dict[float, Floats], idle_w: float) -> Window:
+    start_s = round(mark.start_s, 9)
+    if mark.problem:
+        return Window(start_s, problem=mark.problem)
+    charge_c, energy_j, lost_s = (totals[mark.end_s] - totals[mark.start_s]).tolist()
+    if math.isnan(lost_s):
+        return Window(start_s, problem="the samples do not cover the whole window")
+    if lost_s > INSTANT_S:
+        return Window(start_s, problem=f"lost samples: {lost_s * 1e3:.6g} ms are not known")
+    duration_s = mark.end_s - mark.start_s
+    above_idle_j = round(energy_j - idle_w * duration_s, 15) + 0.0
+    return Window(start_s, *map(_milli, (duration_s, energy_j, charge_c, above_idle_j)))
+
+
+def _marker_warnings(scan: _Scan, channel: Channel | None, marks: list[Mark]) -> list[str]:
+    if not scan.channels:
+        return ["no marker: the trace has no digital channel; give a column or file with --marker"]
+    if channel is None or not marks:
+        names = ", ".join(candidate.name for candidate in scan.channels)
+        return [f"no marker: no window is marked on {names}; check the marker's wire"]
+    first_s = channel.time_s[0]
+    late = first_s > scan.integral.start_s + _EDGE_RESOLUTION_S
+    if late and not channel.sampled and channel.levels[0] == LOW:
+        return [
+            f"the marker's first edge, at {first_s:.6f} s, is a falling one; "
+            "a window that was open when the recording started is not listed"
+        ]
+    return []
+
+
+def _window_warnings(windows: tuple[Window, ...], lost_s: float) -> list[str]:
+    warnings = [
+        f"window {number} at {window.start_s:.6f} s: {window.problem}"
+        for number, window in enumerate(windows, 1)
+        if window.problem
+    ]
+    if (more := len(warnings) - _MAX_NAMED_WINDOWS) > 0:
+        warnings[_MAX_NAMED_WINDOWS:] = [f"{more} more windows have a problem"]
+    if lost_s > INSTANT_S:
+        warnings.append(f"lost samples leave {lost_s * 1e3:.6g} ms of the whole trace unknown")
+    if any((window.charge_mc or window.energy_mj or 0.0) < 0 for window in windows):
+        warnings.append("the current is negative; the meter's leads may be swapped")
+    return warnings
+
+
+def _voltage(scan: _Scan) -> tuple[float | None, list[str]]:
+    """The voltage that the figures rest on, and what there is to say about it."""
+    charge_c, energy_j = (float(scan.integral.total[column]) for column in (CHARGE_C, ENERGY_J))
+    given_v = scan.recording.voltage_v
+    if math.isnan(energy_j) or math.isnan(charge_c):
+        unknown = "energy" if math.isnan(energy_j) else "charge"
+        return None, [f"the trace has no voltage, so {unknown} is not known; pass --voltage"]
+    if not charge_c or not math.isfinite(energy_j / charge_c):
+        return given_v, []
+    mean_v = round(energy_j / charge_c, 6)
+    if given_v is not None and abs(mean_v - given_v) > _VOLTAGE_TOLERANCE * given_v:
+        return mean_v, [f"used the recorded {mean_v:.3f} V, not the {given_v:g} V that was given"]
+    return mean_v, []

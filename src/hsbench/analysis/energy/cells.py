@@ -1,0 +1,94 @@
+"""Numbers, clock times and logic levels as instruments and spreadsheets write them."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+from hsbench.analysis.energy.samples import HIGH, LOW, UNCHANGED, UNKNOWN
+
+MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--")
+HIGH_FROM = 0.5
+"""A marker's number counts as high from here up, which suits 0/1, 0/3 and volts."""
+
+_LEVELS = (
+    dict.fromkeys(MISSING, UNKNOWN)
+    | dict.fromkeys(("false", "low", "l", "off", "no", "n", "falling"), LOW)
+    | dict.fromkeys(("true", "high", "h", "on", "yes", "y", "rising"), HIGH)
+    | dict.fromkeys(("", "x"), UNCHANGED)
+)
+_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2212": "-", "’": "'"})
+_NUMBER = {
+    decimal: re.compile(
+        rf"[+-]?(\d*|[1-9]\d{{0,2}}([ '{group}]\d{{3}})+)([{decimal}]\d*)?(e[+-]?\d+)?", re.ASCII
+    )
+    for decimal, group in (".,", ",.")
+}
+_TIME_OF_DAY = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def clean(cell: str) -> str:
+    return cell.translate(_SPACES).strip().strip("\"'").strip().lower()
+
+
+def number(cell: str, decimal: str) -> float:
+    """The value, NaN for a missing one, or ValueError."""
+    text = clean(cell)
+    if text in MISSING or text.lstrip("+-") in ("inf", "infinity"):
+        return math.nan
+    if not _NUMBER[decimal].fullmatch(text):
+        raise ValueError(cell)
+    return float(re.sub(rf"[^\de+\-{decimal}]", "", text).replace(",", "."))
+
+
+def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
+    """The mark that these numbers use, None if they have none, or ValueError if it is in doubt."""
+    doubtful = None
+    for cell in cells:
+        text = clean(cell)
+        if "." in text or "," in text:
+            fits = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(text)]
+            if len(fits) == 1:
+                return fits[0]
+            if fits and doubtful is None:
+                doubtful = text
+    if doubtful is None:
+        return None
+    if "." in doubtful:
+        return "."
+    if delimiter == ";":
+        return ","
+    raise ValueError(doubtful)
+
+
+def clock_ns(cell: str) -> int:
+    """An ISO 8601 date and time, or a time of day, in nanoseconds; or ValueError."""
+    text = clean(cell).upper().removesuffix(" UTC")
+    if match := _TIME_OF_DAY.fullmatch(text):
+        minutes = int(match[1]) * 60 + int(match[2])
+        return minutes * 60 * 10**9 + round(float(match[3].replace(",", ".")) * 1e9)
+    if ":" not in text:
+        raise ValueError(cell)
+    moment = datetime.fromisoformat(text.replace("/", "-"))
+    since = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+    return since // timedelta(microseconds=1) * 1000
+
+
+def level(cell: str, decimal: str, scale: float) -> int:
+    """LOW, HIGH, UNCHANGED or UNKNOWN; or ValueError."""
+    text = clean(cell)
+    if text in _LEVELS:
+        return _LEVELS[text]
+    return HIGH if number(text, decimal) * scale >= HIGH_FROM else LOW
+
+
+def packed_levels(cell: str) -> list[int]:
+    """The PPK2's eight inputs, D0 first; or ValueError. Spreadsheets drop the leading zeros."""
+    text = clean(cell)
+    if not text:
+        return [UNCHANGED] * 8
+    text = text.zfill(8) if text.isdigit() else text
+    if not re.fullmatch(r"[01x-]{8}", text):
+        raise ValueError(cell)
+    return [{"0": LOW, "1": HIGH, "x": UNCHANGED, "-": UNKNOWN}[bit] for bit in text]

@@ -1,0 +1,81 @@
+"""Running totals of charge, energy and lost time. A span's share is the difference of two."""
+
+import numpy as np
+
+from hsbench.analysis.energy.intervals import Block
+from hsbench.analysis.energy.samples import Floats
+
+CHARGE_C, ENERGY_J, LOST_S = range(3)
+"""The columns of an array of totals."""
+INSTANT_S = 1e-9
+"""Times closer than this differ by rounding alone."""
+
+
+class Integral:
+    """Is given one block after another, and answers for times inside the latest."""
+
+    def __init__(self, voltage_v: float | None) -> None:
+        self._voltage_v = voltage_v
+        self._running: list[Floats | None] = []
+        self._before = np.zeros(3)
+        self.bounds_s: Floats = np.empty(0)
+        self.start_s = np.nan
+        self.total: Floats = np.zeros(3)
+        """Up to the end of the latest block. NaN for what the recording cannot give."""
+
+    def add(self, block: Block) -> None:
+        if np.isnan(self.start_s):
+            self.start_s = float(block.bounds_s[0])
+        self.bounds_s = block.bounds_s
+        widths_s = np.diff(block.bounds_s)
+        shares = [None if rate is None else rate * widths_s for rate in self._rates(block)]
+        lost = ~np.logical_and.reduce([np.isfinite(s) for s in shares if s is not None])
+        shares.append(widths_s * lost if lost.any() else None)
+        for share in shares[:LOST_S]:
+            if share is not None:
+                share[lost] = 0.0
+        self._running = [None if share is None else _accumulate(share) for share in shares]
+        self._before = self.total
+        self.total = self.at(block.bounds_s[-1:])[0]
+
+    def _rates(self, block: Block) -> tuple[Floats | None, Floats | None]:
+        """Current and power. What was recorded goes before the voltage that was given."""
+        current, power = block.values.get("current"), block.values.get("power")
+        voltage = block.values.get("voltage", self._voltage_v)
+        if voltage is not None and power is None and current is not None:
+            power = current * voltage
+        elif voltage is not None and current is None and power is not None:
+            with np.errstate(all="ignore"):
+                current = np.where(power == 0, 0.0, power / voltage)
+        return current, power
+
+    def at(self, time_s: Floats) -> Floats:
+        """The totals up to each time, one row each; a sample cut by the time counts in part."""
+        totals = np.tile(self._before, (len(time_s), 1))
+        for column, running in enumerate(self._running):
+            if running is not None:
+                totals[:, column] += np.interp(time_s, self.bounds_s, running)
+            elif column != LOST_S:
+                totals[:, column] = np.nan
+        return totals
+
+
+def _accumulate(shares: Floats) -> Floats:
+    running = np.zeros(len(shares) + 1)
+    np.cumsum(shares, out=running[1:])
+    return running
+
+
+class Probes:
+    """Collects the totals at times that are known beforehand, as the blocks go by."""
+
+    def __init__(self, time_s: Floats) -> None:
+        self._order = np.argsort(time_s)
+        self._sorted_s = time_s[self._order]
+        self.totals: Floats = np.full((len(time_s), 3), np.nan)
+        """A time outside the recording keeps NaN in every column."""
+
+    def read(self, integral: Integral) -> None:
+        low = np.searchsorted(self._sorted_s, integral.bounds_s[0] - INSTANT_S, side="left")
+        high = np.searchsorted(self._sorted_s, integral.bounds_s[-1] + INSTANT_S, side="right")
+        self.totals[self._order[low:high]] = integral.at(self._sorted_s[low:high])

@@ -1,0 +1,125 @@
+"""Turns samples into intervals of constant value, and finds where samples are missing.
+
+A sample holds from its timestamp to the next one's. The last lasts as long as the one before it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hsbench.analysis.energy.samples import Floats, Quantity, Reader, Steps
+from hsbench.errors import InputError
+
+_NEIGHBOURS = 64
+_GAP_PERIODS = 1.5
+_GAP_SPREADS = 3.0
+
+
+@dataclass(frozen=True)
+class Block:
+    """`values[q][i]` holds from `bounds_s[i]` to `bounds_s[i + 1]`; NaN where it is not known.
+
+    Each block starts where the one before ended.
+    """
+
+    bounds_s: Floats
+    values: dict[Quantity, Floats]
+    channels: dict[str, Steps] = field(default_factory=dict)
+    gaps_s: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    """The start and end of each interval that has rows missing."""
+    samples: int = 0
+
+
+def find_gaps(widths_s: Floats) -> NDArray[np.intp]:
+    """The intervals that are too long for the sampling around them.
+
+    With a steady clock one missing sample shows. Jitter widens the limit, to three interquartile
+    ranges above the upper quartile, and a lasting change of rate moves it.
+    """
+    count = len(widths_s)
+    if count == 0 or widths_s.max() <= _GAP_PERIODS * widths_s.min():
+        return np.empty(0, np.intp)
+    size = min(_NEIGHBOURS, count)
+    whole = count - count % size
+    groups = widths_s if whole == count else np.concatenate((widths_s[:whole], widths_s[-size:]))
+    ranked = np.sort(groups.reshape(-1, size), axis=1)
+    lower, median, upper = (ranked[:, (size - 1) * quarter // 4] for quarter in (1, 2, 3))
+    own = np.maximum(_GAP_PERIODS * median, upper + _GAP_SPREADS * (upper - lower))
+    padded = np.pad(own, 1, mode="edge")
+    limit = np.maximum(own, np.maximum(padded[:-2], padded[2:]))
+    return np.flatnonzero(widths_s > np.repeat(limit, size)[:count])
+
+
+def check_order(reader: Reader, time_s: Floats, widths_s: Floats) -> None:
+    if len(widths_s) and widths_s.min() < 0:
+        at = int(np.argmax(widths_s < 0))
+        raise InputError(
+            f"{reader.path}: time runs backwards, from {time_s[at]:.9g} s to "
+            f"{time_s[at + 1]:.9g} s; the rows must be one recording, oldest first"
+        )
+
+
+def _check_resolution(reader: Reader, widths_s: Floats) -> None:
+    repeats = len(widths_s) - np.count_nonzero(widths_s)
+    if repeats > max(1, len(widths_s) // 10):
+        raise InputError(
+            f"{reader.path}: {repeats} of {len(widths_s) + 1} rows repeat the time of the row "
+            "before; export the timestamps with more digits"
+        )
+
+
+def blocks(reader: Reader, max_gap_s: float | None = None) -> Iterator[Block]:
+    """The reader's samples as intervals. `max_gap_s` replaces the rule of `find_gaps`."""
+    last_s = recent_s = np.empty(0)
+    held = {quantity: np.empty(0) for quantity in reader.quantities}
+    for chunk in reader.chunks():
+        bounds_s = np.concatenate((last_s, chunk.time_s))
+        widths_s = np.diff(bounds_s)
+        check_order(reader, bounds_s, widths_s)
+        _check_resolution(reader, widths_s)
+        context_s = np.concatenate((recent_s, widths_s))
+        found = find_gaps(context_s) if max_gap_s is None else np.flatnonzero(context_s > max_gap_s)
+        gaps = found[found >= len(recent_s)] - len(recent_s)
+        values = {}
+        for quantity, new in chunk.values.items():
+            values[quantity] = np.concatenate((held[quantity], new[:-1]))
+            values[quantity][gaps] = np.nan
+            held[quantity] = new[-1:]
+        last_s, recent_s = bounds_s[-1:], context_s[-_NEIGHBOURS:]
+        gaps_s = np.column_stack((bounds_s[gaps], bounds_s[gaps + 1]))
+        yield Block(bounds_s, values, chunk.channels, gaps_s, len(chunk.time_s))
+    if not recent_s.any():
+        raise InputError(f"{reader.path}: holds fewer than two samples")
+    period_s = min(recent_s[-1], _GAP_PERIODS * np.median(recent_s))
+    yield Block(np.append(last_s, last_s + period_s), held)
+
+
+def joined(first: Iterator[Block], second: Iterator[Block], quantity: Quantity) -> Iterator[Block]:
+    """`first`, with the `quantity` of `second` beside it. Their clocks need not tick together."""
+    starts_s, values = np.array([-np.inf]), np.empty(0)
+    for block in first:
+        while starts_s[-1] < block.bounds_s[-1]:
+            more = next(second, None)
+            if more is None:
+                starts_s, values = np.append(starts_s, np.inf), np.append(values, np.nan)
+                break
+            if starts_s[-1] == -np.inf:
+                starts_s, values = np.append(starts_s, more.bounds_s[0]), np.array([np.nan])
+            past = int(np.searchsorted(starts_s[:-1], block.bounds_s[0], side="right")) - 1
+            starts_s = np.concatenate((starts_s[past:], more.bounds_s[1:]))
+            values = np.concatenate((values[past:], more.values[quantity]))
+        yield _overlay(block, quantity, starts_s, values)
+
+
+def _overlay(block: Block, quantity: Quantity, bounds_s: Floats, values: Floats) -> Block:
+    own_s = block.bounds_s
+    low, high = np.searchsorted(bounds_s, own_s[[0, -1]])
+    if np.array_equal(bounds_s[low : high + 1], own_s):
+        return replace(block, values={**block.values, quantity: values[low:high]})
+    both_s = np.union1d(own_s, bounds_s[low:high])
+    mine = np.searchsorted(own_s, both_s[:-1], side="right") - 1
+    theirs = np.searchsorted(bounds_s, both_s[:-1], side="right") - 1
+    merged = {name: column[mine] for name, column in block.values.items()}
+    return replace(block, bounds_s=both_s, values={**merged, quantity: values[theirs]})

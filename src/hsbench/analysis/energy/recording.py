@@ -1,0 +1,171 @@
+"""Finds the files that make up one recording: a run folder, an Otii export, or a single file."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hsbench.analysis.energy.header import Hints, marker_columns, trace_columns, voltage_columns
+from hsbench.analysis.energy.intervals import Block, blocks, joined
+from hsbench.analysis.energy.markers import Channel, read_channels
+from hsbench.analysis.energy.ppk2 import Ppk2Reader
+from hsbench.analysis.energy.samples import Reader, find_name, squeeze
+from hsbench.analysis.energy.table import Clock, TableReader
+from hsbench.analysis.run import evidence
+from hsbench.errors import InputError
+from hsbench.roles import ROLES
+
+MAX_VOLTAGE_V = 60.0
+_OTII_FILE = re.compile(
+    r"(?P<channel>main[ _]?(?:current|power|voltage)|gpi[ _]?\d)(?P<device>.*)\.csv(?:\.gz)?", re.I
+)
+
+
+@dataclass
+class Recording:
+    main: Reader
+    voltage_v: float | None
+    beside: Reader | None = None
+    """Power or voltage from a file of its own."""
+    marker_files: dict[Path, str | None] = field(default_factory=dict)
+    """Each with the name of its channel, if the file's name gives it."""
+    marker_hints: Hints = field(default_factory=Hints)
+    clock: Clock = field(default_factory=Clock)
+    notes: list[str] = field(default_factory=list)
+
+    def blocks(self, max_gap_s: float | None = None) -> Iterator[Block]:
+        main = blocks(self.main, max_gap_s)
+        if self.beside is None:
+            return main
+        return joined(main, blocks(self.beside, max_gap_s), self.beside.quantities[0])
+
+    def read_marker_files(self) -> list[Channel]:
+        channels = []
+        for path, name in self.marker_files.items():
+            reader = TableReader(path, marker_columns, self.marker_hints, self.clock)
+            channels += [replace(c, name=name or c.name) for c in read_channels(reader)]
+            self.notes += reader.warnings
+        return channels
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.main.warnings + (self.beside.warnings if self.beside else []) + self.notes
+
+
+def open_recording(
+    path: Path, hints: Hints, voltage_v: float | None, marker_path: Path | None = None
+) -> Recording:
+    if voltage_v is not None and not 0 < voltage_v <= MAX_VOLTAGE_V:
+        raise InputError(f"the voltage is {voltage_v:g}; give it in volts, above 0 and up to 60")
+    if path.is_dir():
+        path = _main_file(path)
+    if not path.is_file():
+        cause = "not a regular file" if path.exists() else "No such file or directory"
+        raise InputError(f"{path}: {cause}")
+    otii = _OTII_FILE.fullmatch(path.name)
+    for role in ROLES:
+        if path == evidence.current_path(path.parent, role):
+            voltage_v = voltage_v or _manifest_voltage_v(path.parent)
+            own_marker = evidence.marker_path(path.parent, role)
+            marker_path = marker_path or (own_marker if own_marker.exists() else None)
+    if otii and not _is_zip(path):
+        recording = _open_otii(path, otii, hints, voltage_v, own_markers=marker_path is None)
+    else:
+        clock = Clock()
+        own = hints if marker_path is None else replace(hints, marker=None)
+        recording = Recording(_open_file(path, own, clock), voltage_v, clock=clock)
+    if marker_path is not None:
+        recording.marker_files = {marker_path: None}
+        recording.marker_hints = Hints(time_unit=hints.time_unit, marker=hints.marker)
+    return recording
+
+
+def _is_zip(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(4) == b"PK\x03\x04"
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def _open_file(path: Path, hints: Hints, clock: Clock) -> Reader:
+    if _is_zip(path):
+        return Ppk2Reader(path, hints.marker)
+    return TableReader(path, trace_columns, hints, clock)
+
+
+def _bench(folder: Path) -> dict[str, object]:
+    """The `bench` table of a run's manifest; empty if the folder has no manifest."""
+    path = folder / evidence.MANIFEST
+    if not path.is_file():
+        return {}
+    try:
+        return dict(json.loads(path.read_bytes())["bench"])
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{path}: not the manifest of a run") from error
+
+
+def _manifest_voltage_v(folder: Path) -> float | None:
+    match _bench(folder).get("voltage_v"):
+        case None:
+            return None
+        case int() | float() as voltage_v if 0 < voltage_v <= MAX_VOLTAGE_V:
+            return float(voltage_v)
+    raise InputError(f"{folder / evidence.MANIFEST}: bench.voltage_v is not a voltage")
+
+
+def _main_file(folder: Path) -> Path:
+    """The file of current, or else of power, in a folder."""
+    measured = _bench(folder).get("measured")
+    for role in ROLES:
+        if role == measured:
+            return evidence.current_path(folder, role)
+    files = sorted(folder.iterdir())
+    for found in (
+        [file for role in ROLES if (file := evidence.current_path(folder, role)).exists()],
+        [file for file in files if _otii_channel(file) == "maincurrent"],
+        [file for file in files if _otii_channel(file) == "mainpower"],
+        [file for file in files if file.suffix.lower() in (".csv", ".ppk2")],
+    ):
+        if len(found) == 1:
+            return found[0]
+        if found:
+            names = ", ".join(file.name for file in found[:8])
+            raise InputError(f"{folder}: holds several traces ({names}); name the file to read")
+    raise InputError(f'{folder}: holds no trace, such as Otii\'s "Main current - Arc.csv"')
+
+
+def _otii_channel(path: Path) -> str | None:
+    match = _OTII_FILE.fullmatch(path.name)
+    return squeeze(match["channel"]) if match else None
+
+
+def _open_otii(
+    path: Path, named: re.Match[str], hints: Hints, voltage_v: float | None, *, own_markers: bool
+) -> Recording:
+    """One file a channel. The file's name says what its "Value" is, in SI units."""
+    files = {
+        squeeze(match["channel"]): (file, match["channel"])
+        for file in sorted(path.parent.iterdir())
+        if (match := _OTII_FILE.fullmatch(file.name))
+        and squeeze(match["device"]) == squeeze(named["device"])
+    }
+    channel = squeeze(named["channel"])
+    if channel not in ("maincurrent", "mainpower"):
+        raise InputError(f"{path}: holds no current or power; name the folder that it is in")
+    inputs = {name: file for key, (file, name) in files.items() if key.startswith("gpi")}
+    clock = Clock()
+    own = replace(hints, value_unit="A" if channel == "maincurrent" else "W")
+    own = replace(own, marker=None) if inputs or not own_markers else own
+    recording = Recording(TableReader(path, trace_columns, own, clock), voltage_v, clock=clock)
+    if channel == "maincurrent" and "mainpower" in files:
+        power = Hints(value_unit="W")
+        recording.beside = TableReader(files["mainpower"][0], trace_columns, power, clock)
+    elif "mainvoltage" in files:
+        recording.beside = TableReader(files["mainvoltage"][0], voltage_columns, Hints(), clock)
+    if own_markers and inputs and hints.marker is not None:
+        name = find_name(hints.marker, list(inputs), "marker channel", path.parent)
+        inputs = {name: inputs[name]}
+    recording.marker_files = {file: name for name, file in inputs.items()}
+    return recording
