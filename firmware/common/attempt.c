@@ -1,0 +1,335 @@
+#include "attempt.h"
+
+#include <string.h>
+
+#include "bench.h"
+#include "console.h"
+#include "meters.h"
+#include "phases.h"
+#include "protocol.h"
+
+/* Between the initiator's two windows, so that a meter tells them apart. */
+#define WINDOW_GAP_MS 20
+
+static struct {
+    const char *reason; /* NULL while nothing has failed */
+    int code;
+    bool report_asked;
+    uint32_t deadline_ms;
+    uint32_t start_us;
+    uint32_t duration_us;
+    uint32_t traffic_start_us;
+    uint32_t traffic_us;
+    uint32_t windows;
+    uint32_t retransmissions;
+    uint32_t transactions;
+    uint32_t early_transactions;
+    uint64_t fingerprint;
+    struct platform_counters counters;
+    struct memory_peaks peaks;
+} attempt;
+
+static uint32_t attempt_number;
+/* Loading credentials counts towards the peaks: a device has to have room for it. */
+static struct memory_peaks setup_peaks;
+
+uint32_t bench_now_ms(void)
+{
+    static uint64_t total_us;
+    total_us += (uint32_t)(platform_now_us() - (uint32_t)total_us);
+    return (uint32_t)(total_us / 1000);
+}
+
+bool bench_fail(const char *reason, int code)
+{
+    if (attempt.reason == NULL) {
+        attempt.reason = reason;
+        attempt.code = code;
+    }
+    return false;
+}
+
+void bench_count_retransmission(void)
+{
+    attempt.retransmissions++;
+}
+
+void bench_count_transaction(void)
+{
+    attempt.transactions++;
+}
+
+bool bench_send(const uint8_t *data, size_t length)
+{
+    enum phase interrupted = phase_enter(PHASE_SEND);
+    bool accepted = platform_udp_send(data, length);
+    phase_enter(interrupted);
+    return accepted || bench_fail("the network stack refused a datagram", (int)length);
+}
+
+/* Reads the console, where only `report` and `go` mean anything now. Returns true for `go`. */
+static bool read_console(void)
+{
+    bool go = false;
+    for (const char *line; (line = console_line()) != NULL;) {
+        attempt.report_asked |= strcmp(line, "report") == 0;
+        go |= strcmp(line, "go") == 0;
+    }
+    return go;
+}
+
+int bench_receive(uint8_t *buffer, size_t capacity, uint32_t timeout_ms)
+{
+    uint32_t began_ms = bench_now_ms();
+    for (uint32_t now_ms = began_ms;; now_ms = bench_now_ms()) {
+        int32_t to_deadline_ms = (int32_t)(attempt.deadline_ms - now_ms);
+        if (to_deadline_ms <= 0) {
+            bench_fail("not finished by the deadline", 0);
+            return BENCH_ABORTED;
+        }
+        int length = platform_udp_receive(buffer, capacity);
+        if (length >= 0) {
+            return length;
+        }
+        if (attempt.report_asked) {
+            bench_fail("still waiting for the peer", 0);
+            return BENCH_ABORTED;
+        }
+        if (now_ms - began_ms >= timeout_ms) {
+            return BENCH_TIMEOUT;
+        }
+        uint32_t wait_ms = timeout_ms - (now_ms - began_ms);
+        if (wait_ms > (uint32_t)to_deadline_ms) {
+            wait_ms = (uint32_t)to_deadline_ms;
+        }
+        enum phase interrupted = phase_enter(PHASE_WAIT);
+        unsigned events = platform_wait(PLATFORM_DATAGRAM | PLATFORM_CONSOLE, wait_ms);
+        phase_enter(interrupted);
+        if (events & PLATFORM_CONSOLE) {
+            read_console();
+        }
+    }
+}
+
+/* Sleeps until `event`. Returns false if the result is asked for first. */
+static bool await(unsigned event)
+{
+    while (!attempt.report_asked) {
+        if (platform_wait(event | PLATFORM_CONSOLE, PLATFORM_FOREVER) & event) {
+            return true;
+        }
+        if (read_console() && event == PLATFORM_TRIGGER) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void open_window(void)
+{
+    attempt.deadline_ms = bench_now_ms() + BENCH_DEADLINE_MS;
+    attempt.windows++;
+    platform_marker(true);
+}
+
+static bool run_handshake(void)
+{
+    open_window();
+    attempt.start_us = phases_start();
+    bool completed = protocol_handshake();
+    attempt.duration_us = phases_stop() - attempt.start_us;
+    platform_marker(false);
+    attempt.early_transactions = attempt.transactions;
+    return completed || bench_fail("the handshake failed", 0);
+}
+
+static void begin_traffic(void)
+{
+    open_window();
+    attempt.traffic_start_us = platform_now_us();
+}
+
+static void end_traffic(void)
+{
+    attempt.traffic_us = platform_now_us() - attempt.traffic_start_us;
+    platform_marker(false);
+}
+
+static bool traffic_remains(void)
+{
+    return attempt.reason == NULL &&
+           (int32_t)(attempt.transactions - attempt.early_transactions) < BENCH_TRANSACTIONS;
+}
+
+#if BENCH_INITIATOR
+static void after_handshake(void)
+{
+    if (!traffic_remains()) {
+        return;
+    }
+    platform_wait(0, WINDOW_GAP_MS);
+    begin_traffic();
+#if BENCH_TRANSACTIONS
+    while (traffic_remains() && (protocol_transact() || bench_fail("a transaction failed", 0))) {
+        attempt.transactions++;
+    }
+#endif
+    end_traffic();
+}
+#else
+/* Serves until the result is asked for: the initiator may not have heard the last flight. */
+static void after_handshake(void)
+{
+    bool marked = false;
+    while (attempt.reason == NULL && await(PLATFORM_DATAGRAM)) {
+        if (!marked && traffic_remains()) {
+            marked = true;
+            begin_traffic();
+        }
+        if (!protocol_serve()) {
+            bench_fail("a request could not be served", 0);
+        }
+        if (marked && !traffic_remains()) {
+            marked = false;
+            end_traffic();
+        }
+    }
+    if (marked) {
+        end_traffic();
+    }
+    if (traffic_remains()) {
+        bench_fail("fewer requests came than were due", (int)attempt.transactions);
+    }
+}
+#endif
+
+/* FNV-1a. It only has to tell secrets apart, and keeps a hash library out of the benchmark. */
+static void take_fingerprint(void)
+{
+    uint8_t secret[PROTOCOL_SECRET_BYTES] = {0};
+    if (!protocol_secret(secret)) {
+        bench_fail("no secret could be exported", 0);
+        return;
+    }
+    attempt.fingerprint = 0xcbf29ce484222325u;
+    for (size_t i = 0; i < sizeof secret; i++) {
+        attempt.fingerprint = (attempt.fingerprint ^ secret[i]) * 0x100000001b3u;
+    }
+}
+
+static uint32_t counted_since(uint32_t before, uint32_t now)
+{
+    return now == PLATFORM_UNKNOWN ? PLATFORM_UNKNOWN : now - before;
+}
+
+static void run_windows(void)
+{
+    struct platform_counters before, after;
+    platform_counters(&before);
+    if (run_handshake()) {
+        after_handshake();
+    }
+    platform_counters(&after);
+    attempt.counters.frames_sent = counted_since(before.frames_sent, after.frames_sent);
+    attempt.counters.retries = counted_since(before.retries, after.retries);
+    attempt.counters.frames_failed = counted_since(before.frames_failed, after.frames_failed);
+}
+
+void attempt_run(void)
+{
+    memset(&attempt, 0, sizeof attempt);
+    attempt_number++;
+    attempt.peaks = setup_peaks;
+    platform_net_prepare();
+    platform_wait(PLATFORM_TRIGGER, 0);
+    meters_start();
+    record_begin("armed");
+    record_end();
+
+    if (await(BENCH_INITIATOR ? PLATFORM_TRIGGER : PLATFORM_DATAGRAM)) {
+        run_windows();
+    } else {
+        bench_fail(BENCH_INITIATOR ? "never triggered" : "nothing arrived", 0);
+    }
+    meters_read(&attempt.peaks);
+    if (attempt.reason == NULL) {
+        take_fingerprint();
+    }
+    protocol_close();
+    /* A failed responder stays silent too, since the initiator's window may still be open. */
+    while (!BENCH_INITIATOR && await(0)) {
+    }
+    attempt_report();
+}
+
+static void put_outcome(void)
+{
+    record_bool("ok", attempt.reason == NULL);
+    if (attempt.reason != NULL) {
+        record_text("reason", attempt.reason);
+        record_signed("code", attempt.code);
+    }
+}
+
+static void put_counter(const char *key, uint32_t value)
+{
+    if (value != PLATFORM_UNKNOWN) {
+        record_unsigned(key, value);
+    }
+}
+
+/* Each phase is its letter and its length in microseconds. */
+static void put_phases(void)
+{
+    const struct phase_entry *entries;
+    size_t count = attempt.windows > 0 ? phases_logged(&entries) : 0;
+    record_open_text("phases");
+    for (size_t i = 0; i < count; i++) {
+        uint32_t end_us =
+            i + 1 < count ? entries[i + 1].start_us : attempt.start_us + attempt.duration_us;
+        record_put_char((char)entries[i].phase);
+        record_put_digits(end_us - entries[i].start_us, 10, 1);
+    }
+    record_close_text();
+}
+
+void attempt_report(void)
+{
+    record_begin("result");
+    record_unsigned("attempt", attempt_number);
+    put_outcome();
+    record_open_text("fingerprint");
+    record_put_digits((uint32_t)(attempt.fingerprint >> 32), 16, 8);
+    record_put_digits((uint32_t)attempt.fingerprint, 16, 8);
+    record_close_text();
+    record_unsigned("windows", attempt.windows);
+    record_unsigned("duration_us", attempt.duration_us);
+    put_counter("frames_sent", attempt.counters.frames_sent);
+    put_counter("retries", attempt.counters.retries);
+    put_counter("frames_failed", attempt.counters.frames_failed);
+    record_unsigned("retransmissions", attempt.retransmissions);
+    record_unsigned("peak_stack", attempt.peaks.stack_bytes);
+    record_unsigned("peak_heap", attempt.peaks.heap_bytes);
+    if (attempt.transactions > 0) {
+        record_unsigned("transactions", attempt.transactions - attempt.early_transactions);
+        record_unsigned("early_transactions", attempt.early_transactions);
+        record_unsigned("traffic_us", attempt.traffic_us);
+    }
+    put_phases();
+    record_end();
+}
+
+bool attempt_setup(bool network_up)
+{
+    meters_start();
+    if (!network_up) {
+        bench_fail("the network did not start", 0);
+    } else if (!protocol_setup()) {
+        bench_fail("the credentials did not load", 0);
+    }
+    meters_read(&setup_peaks);
+    record_begin("ready");
+    put_outcome();
+    record_end();
+    return attempt.reason == NULL;
+}

@@ -1,0 +1,99 @@
+/* The benchmark's main loop: it obeys the console commands listed in docs/firmware.md. */
+#include <string.h>
+
+#include "attempt.h"
+#include "console.h"
+#include "platform.h"
+#include "protocol.h"
+
+#define MARKER_PULSE_MS 20
+
+/* Generated at link time from the image's contents. */
+extern const char bench_image_id[];
+
+static bool started;
+
+void bench_fault(const char *reason, uint32_t detail)
+{
+    platform_marker(false);
+    record_begin("fault");
+    record_text("reason", reason);
+    record_unsigned("detail", detail);
+    record_end();
+    platform_halt();
+}
+
+static void identify(const char *kind)
+{
+    record_begin(kind);
+    record_text("image", bench_image_id);
+    record_text("role", BENCH_INITIATOR ? "initiator" : "responder");
+    record_bool("started", started);
+    record_end();
+}
+
+static void start(const char *digits)
+{
+    unsigned channel = 0;
+    while (*digits >= '0' && *digits <= '9' && channel < 100) {
+        channel = channel * 10 + (unsigned)(*digits++ - '0');
+    }
+    bool valid = channel >= 11 && channel <= 26;
+    started = attempt_setup(valid &&
+                            platform_net_start(BENCH_INITIATOR, (uint8_t)channel, protocol_port));
+}
+
+static void probe(void)
+{
+    static const uint8_t text[] = "hsbench probe";
+    platform_net_prepare();
+    platform_udp_send(text, sizeof text - 1);
+    record_begin("probed");
+    record_end();
+}
+
+static void test_pins(void)
+{
+    bool triggered = platform_wait(PLATFORM_TRIGGER, 0) != 0;
+    platform_marker(true);
+    platform_wait(0, MARKER_PULSE_MS);
+    platform_marker(false);
+    record_begin("pins");
+    record_bool("triggered", triggered);
+    record_end();
+}
+
+static void obey(const char *line)
+{
+    if (strcmp(line, "id") == 0) {
+        identify("id");
+    } else if (strcmp(line, "pins") == 0) {
+        test_pins();
+    } else if (!started && strncmp(line, "start ", 6) == 0) {
+        start(line + 6);
+    } else if (started && strcmp(line, "probe") == 0) {
+        probe();
+    } else if (started && strcmp(line, "arm") == 0) {
+        attempt_run();
+    } else if (started && strcmp(line, "report") == 0) {
+        attempt_report();
+    } else {
+        record_begin("refused");
+        record_text("line", line);
+        record_end();
+    }
+}
+
+void bench_main(void)
+{
+    platform_marker(false);
+    identify("boot");
+    for (;;) {
+        const char *line = console_line();
+        if (line != NULL) {
+            obey(line);
+        } else {
+            platform_wait(PLATFORM_CONSOLE, PLATFORM_FOREVER);
+        }
+    }
+}

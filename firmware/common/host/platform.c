@@ -1,0 +1,147 @@
+/* platform.h as a Linux program, for tests against other implementations.
+ *
+ *     image SOCKET PEER_PORT
+ *
+ * SOCKET is an inherited UDP socket, bound on loopback. With PEER_PORT 0 it answers whoever wrote
+ * last. The console is standard input and output, and the end of input ends the program. */
+#define _GNU_SOURCE
+#include "platform.h"
+
+#include <netinet/in.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+static uint8_t stack[256 * 1024] __attribute__((aligned(16)));
+static int udp;
+static struct sockaddr_in peer;
+static bool peer_is_fixed;
+
+bool platform_net_start(bool initiator, uint8_t channel, uint16_t port)
+{
+    (void)initiator, (void)channel, (void)port;
+    return true;
+}
+
+void platform_net_prepare(void)
+{
+    uint8_t byte;
+    while (recv(udp, &byte, 1, MSG_DONTWAIT) >= 0) {
+    }
+}
+
+bool platform_udp_send(const uint8_t *data, size_t length)
+{
+    return length <= PLATFORM_MAX_DATAGRAM &&
+           sendto(udp, data, length, 0, (struct sockaddr *)&peer, sizeof peer) == (ssize_t)length;
+}
+
+int platform_udp_receive(uint8_t *buffer, size_t capacity)
+{
+    struct sockaddr_in sender;
+    socklen_t size = sizeof sender;
+    ssize_t length = recvfrom(udp, buffer, capacity, MSG_DONTWAIT | MSG_TRUNC,
+                              (struct sockaddr *)&sender, &size);
+    if (length < 0 || (size_t)length > capacity) {
+        return -1;
+    }
+    if (!peer_is_fixed) {
+        peer = sender;
+    }
+    return (int)length;
+}
+
+unsigned platform_wait(unsigned events, uint32_t timeout_ms)
+{
+    struct pollfd watched[] = {
+        {.fd = events & PLATFORM_DATAGRAM ? udp : -1, .events = POLLIN},
+        {.fd = events & PLATFORM_CONSOLE ? STDIN_FILENO : -1, .events = POLLIN},
+    };
+    poll(watched, 2, timeout_ms > INT32_MAX ? -1 : (int)timeout_ms);
+    return (watched[0].revents ? PLATFORM_DATAGRAM : 0) |
+           (watched[1].revents ? PLATFORM_CONSOLE : 0);
+}
+
+void platform_counters(struct platform_counters *counters)
+{
+    *counters = (struct platform_counters){PLATFORM_UNKNOWN, PLATFORM_UNKNOWN, PLATFORM_UNKNOWN,
+                                           PLATFORM_UNKNOWN};
+}
+
+uint32_t platform_now_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint32_t)((uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000);
+}
+
+void platform_entropy(uint8_t *buffer, size_t length)
+{
+    if (getrandom(buffer, length, 0) != (ssize_t)length) {
+        bench_fault("no entropy", (uint32_t)length);
+    }
+}
+
+void platform_aes_ecb(const uint8_t key[16], const uint8_t in[16], uint8_t out[16])
+{
+    (void)key, (void)in, (void)out;
+    bench_fault("a host has no ECB peripheral", 0);
+}
+
+void platform_marker(bool high)
+{
+    (void)high;
+}
+
+void platform_console_write(const char *text, size_t length)
+{
+    if (write(STDOUT_FILENO, text, length) != (ssize_t)length) {
+        platform_halt();
+    }
+}
+
+int platform_console_read(void)
+{
+    uint8_t byte;
+    if (!platform_wait(PLATFORM_CONSOLE, 0)) {
+        return -1;
+    }
+    if (read(STDIN_FILENO, &byte, 1) != 1) {
+        exit(EXIT_SUCCESS);
+    }
+    return byte;
+}
+
+void platform_stack(uint8_t **lowest, size_t *size)
+{
+    *lowest = stack;
+    *size = sizeof stack;
+}
+
+void platform_halt(void)
+{
+    exit(EXIT_FAILURE);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3) {
+        return EXIT_FAILURE;
+    }
+    udp = atoi(argv[1]);
+    peer.sin_family = AF_INET;
+    peer.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    peer.sin_port = htons((uint16_t)atoi(argv[2]));
+    peer_is_fixed = peer.sin_port != 0;
+
+    ucontext_t bench;
+    getcontext(&bench);
+    bench.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    bench.uc_link = NULL;
+    makecontext(&bench, bench_main, 0);
+    return setcontext(&bench);
+}

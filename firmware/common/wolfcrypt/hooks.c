@@ -1,0 +1,63 @@
+/* wolfCrypt's entropy, and wrappers (the linker's --wrap) that log its public-key operations. */
+#include <wolfssl/wolfcrypt/settings.h>
+
+#include <wolfssl/wolfcrypt/curve25519.h>
+#include <wolfssl/wolfcrypt/ecc.h>
+#include <wolfssl/wolfcrypt/ed25519.h>
+
+#include "phases.h"
+#include "platform.h"
+
+int wolfcrypt_seed(unsigned char *output, unsigned int size)
+{
+    platform_entropy(output, size);
+    return 0;
+}
+
+/* The build reads the names to wrap from the uses of this macro. */
+#define LOGGED(name, kind, parameters, arguments)                                                  \
+    __typeof__(name) __real_##name, __wrap_##name;                                                 \
+    int __wrap_##name parameters                                                                   \
+    {                                                                                              \
+        enum phase interrupted = phase_enter(kind);                                                \
+        int result = __real_##name arguments;                                                      \
+        phase_enter(interrupted);                                                                  \
+        return result;                                                                             \
+    }
+
+/* clang-format off */
+LOGGED(wc_ecc_make_key_ex, PHASE_KEYGEN,
+       (WC_RNG *rng, int size, ecc_key *key, int curve), (rng, size, key, curve))
+LOGGED(wc_ecc_shared_secret, PHASE_ECDH,
+       (ecc_key *own, ecc_key *peer, byte *out, word32 *size), (own, peer, out, size))
+LOGGED(wc_ecc_sign_hash, PHASE_SIGN,
+       (const byte *hash, word32 length, byte *out, word32 *size, WC_RNG *rng, ecc_key *key),
+       (hash, length, out, size, rng, key))
+LOGGED(wc_ecc_sign_hash_ex, PHASE_SIGN,
+       (const byte *hash, word32 length, WC_RNG *rng, ecc_key *key, mp_int *r, mp_int *s),
+       (hash, length, rng, key, r, s))
+LOGGED(wc_ecc_verify_hash, PHASE_VERIFY,
+       (const byte *signature, word32 size, const byte *hash, word32 length, int *ok, ecc_key *key),
+       (signature, size, hash, length, ok, key))
+LOGGED(wc_ecc_verify_hash_ex, PHASE_VERIFY,
+       (mp_int *r, mp_int *s, const byte *hash, word32 length, int *ok, ecc_key *key),
+       (r, s, hash, length, ok, key))
+
+#ifdef HAVE_CURVE25519
+LOGGED(wc_curve25519_make_key, PHASE_KEYGEN,
+       (WC_RNG *rng, int size, curve25519_key *key), (rng, size, key))
+LOGGED(wc_curve25519_shared_secret_ex, PHASE_ECDH,
+       (curve25519_key *own, curve25519_key *peer, byte *out, word32 *size, int endian),
+       (own, peer, out, size, endian))
+#endif
+
+#ifdef HAVE_ED25519
+LOGGED(wc_ed25519_sign_msg, PHASE_SIGN,
+       (const byte *text, word32 length, byte *out, word32 *size, ed25519_key *key),
+       (text, length, out, size, key))
+LOGGED(wc_ed25519_verify_msg, PHASE_VERIFY,
+       (const byte *signature, word32 size, const byte *text, word32 length, int *ok,
+        ed25519_key *key),
+       (signature, size, text, length, ok, key))
+#endif
+/* clang-format on */

@@ -1,0 +1,57 @@
+/* The wolfSSL settings that every image shares. The recipes add the crypto back end and each
+ * protocol's features as macros. */
+#ifndef USER_SETTINGS_H
+#define USER_SETTINGS_H
+
+#include "bench.h"
+
+/* Platform: no OS, files, sockets or calendar. */
+#define SINGLE_THREADED
+#define NO_FILESYSTEM
+#define NO_WOLFSSL_DIR
+#define WOLFSSL_USER_IO
+#define WOLFSSL_NO_SOCK
+#define NO_WRITEV
+#define NO_ASN_TIME
+#define USER_TICKS
+#define WOLFSSL_NO_ATOMICS
+#define WOLFSSL_IGNORE_FILE_WARN
+#define NO_ERROR_STRINGS
+
+#define NO_WOLFSSL_MEMORY
+#define XMALLOC_OVERRIDE
+#define XMALLOC(size, heap, type) ((void)(heap), (void)(type), bench_malloc(size))
+#define XREALLOC(block, size, heap, type) ((void)(heap), (void)(type), bench_realloc(block, size))
+#define XFREE(block, heap, type) ((void)(heap), (void)(type), bench_free(block))
+
+/* wolfCrypt's Hash_DRBG, seeded from the hardware generator. */
+int wolfcrypt_seed(unsigned char *output, unsigned int size);
+#define CUSTOM_RAND_GENERATE_SEED wolfcrypt_seed
+#define NO_DEV_RANDOM
+
+/* P-256, AES-CCM, SHA-256 and HKDF. */
+#define HAVE_ECC
+#define ECC_USER_CURVES
+#define ECC_TIMING_RESISTANT
+#define HAVE_COMP_KEY
+#define WOLFSSL_SP_MATH
+#define WOLFSSL_HAVE_SP_ECC
+#define HAVE_AESCCM
+#define WOLFSSL_AES_DIRECT
+#define NO_AES_CBC
+#define HAVE_HKDF
+
+#define NO_RSA
+#define NO_DH
+#define NO_DSA
+#define NO_DES3
+#define NO_RC4
+#define NO_MD4
+#define NO_MD5
+#define NO_SHA
+#define NO_PWDBASED
+#define NO_PKCS12
+#define NO_OLD_TLS
+#define WOLFSSL_NO_PEM
+
+#endif

@@ -1,0 +1,132 @@
+"""Compile C, sharing objects between all images in which a file preprocesses to the same text."""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from hsbench import debian
+from hsbench.harness.build.cache import BUILD_TIMEOUT_S, cached, digest, file_digest
+from hsbench.harness.build.recipe import CLibrary, Port, Recipe
+from hsbench.paths import cache_dir
+from hsbench.process import run_tool
+
+_SECTIONS = ("-ffunction-sections", "-fdata-sections")
+_WARNINGS = ("-Wall", "-Wextra", "-Werror")
+_CORTEX_M4 = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
+
+
+@dataclass(frozen=True)
+class Compiler:
+    program: str
+    binutils_prefix: str
+    flags: tuple[str, ...]
+    """For compiling and linking alike."""
+
+    def tool(self, name: str) -> str:
+        return self.binutils_prefix + name
+
+    @property
+    def version(self) -> str:
+        return _version(self.program)
+
+
+@functools.cache
+def _version(program: str) -> str:
+    printed = run_tool([debian.require(program), "--version"], timeout_s=60).stdout
+    return printed.decode().splitlines()[0]
+
+
+ARM = Compiler(
+    "arm-none-eabi-gcc",
+    "arm-none-eabi-",
+    (*_CORTEX_M4, "-Os", "-fshort-enums", "--specs=nano.specs", *_SECTIONS),
+)
+HOST = Compiler("cc", "", ("-O1", "-fPIC", *_SECTIONS))
+
+
+def compiler_for(port: Port) -> Compiler:
+    return HOST if port == "host" else ARM
+
+
+def preprocessor_flags(recipe: Recipe) -> list[str]:
+    """The recipe's macros and include folders, with its generated headers written out."""
+
+    def write_headers(folder: Path) -> None:
+        for name, text in recipe.headers.items():
+            (folder / name).write_text(text)
+
+    generated = cached("headers", digest(sorted(recipe.headers.items())), write_headers)
+    folders = (generated, *recipe.include_dirs)
+    return [
+        *(f"-D{name}={value}" for name, value in sorted(recipe.defines.items())),
+        *(f"-I{folder}" for folder in folders),
+        # Keeps __FILE__, and so the size of an image, the same on every machine.
+        *(f"-fmacro-prefix-map={folder}=." for folder in folders),
+    ]
+
+
+def _dependencies(rule: str) -> list[str]:
+    """The files that a Make rule from `gcc -MD` names."""
+    names = re.findall(r"(?:\\.|[^\s\\])+", rule.replace("\\\n", " ").partition(":")[2])
+    return [re.sub(r"\\([ #])", r"\1", name).replace("$$", "$") for name in names]
+
+
+def _text_digest(command: Sequence[str], source: Path) -> str:
+    """Of the preprocessed source. It is remembered for as long as no file it reads changes."""
+    notes = cache_dir("build", "inputs")
+    note = notes / f"{digest(command, str(source))}.json"
+    if note.exists():
+        known = json.loads(note.read_text())
+        if all(file_digest(Path(name)) == old for name, old in known["files"].items()):
+            return str(known["text"])
+    with tempfile.TemporaryDirectory(dir=notes) as scratch:
+        draft = Path(scratch, "note")
+        preprocess = [*command, "-E", "-P", "-MD", "-MT", "object", "-MF", str(draft), str(source)]
+        text = hashlib.sha256(run_tool(preprocess, timeout_s=BUILD_TIMEOUT_S).stdout).hexdigest()
+        files = {name: file_digest(Path(name)) for name in _dependencies(draft.read_text())}
+        draft.write_text(json.dumps({"text": text, "files": files}))
+        draft.replace(note)
+    return text
+
+
+def _compile(compiler: Compiler, library: CLibrary, source: Path, shared: Sequence[str]) -> Path:
+    flags = (*compiler.flags, *(_WARNINGS if library.ours else ()), *library.flags)
+    command = (compiler.program, *flags, *shared)
+    name = f"{source.stem}.o"
+    key = digest(compiler.version, flags, name, _text_digest(command, source))
+
+    def fill(folder: Path) -> None:
+        run_tool([*command, "-c", source, "-o", folder / name], timeout_s=BUILD_TIMEOUT_S)
+
+    return cached("objects", key, fill) / name
+
+
+def compile_libraries(compiler: Compiler, recipe: Recipe) -> dict[str, list[Path]]:
+    """The object files of each of the recipe's C libraries, by library name."""
+    debian.require(compiler.program)
+    shared = preprocessor_flags(recipe)
+    jobs = {
+        (library.name, source): library
+        for library in recipe.libraries
+        if isinstance(library, CLibrary)
+        for source in library.sources
+    }
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        futures = [
+            (name, pool.submit(_compile, compiler, library, source, shared))
+            for (name, source), library in jobs.items()
+        ]
+        objects: dict[str, list[Path]] = {}
+        for name, future in futures:
+            objects.setdefault(name, []).append(future.result())
+        return objects
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,123 @@
+"""Put a target's recipes together, and link them into an image."""
+
+import importlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hsbench.harness.build import wolfcrypt
+from hsbench.harness.build.cache import BUILD_TIMEOUT_S, cached, digest, file_digest
+from hsbench.harness.build.compiler import Compiler, compile_libraries, compiler_for
+from hsbench.harness.build.recipe import CLibrary, Recipe, RustLibrary, Target
+from hsbench.harness.build.rust import build_rust
+from hsbench.harness.toolchain import RUST
+from hsbench.paths import FIRMWARE
+from hsbench.process import run_tool
+
+_COMMON = FIRMWARE / "common"
+_PROTOCOL_RECIPES = {"edhoc": "edhoc", "dtls": "dtls", "tls": "dtls", "coap": "coap"}
+ELF = "image.elf"
+MAP = "image.map"
+
+
+@dataclass(frozen=True)
+class Image:
+    image_id: str
+    """What the firmware prints in its boot record: a digest of all that was linked."""
+    elf: Path
+    map: Path
+    versions: Mapping[str, str]
+
+
+def bench_recipe(target: Target) -> Recipe:
+    """The benchmark loop, and the settings that every C file sees."""
+    config = target.config
+    return Recipe(
+        libraries=(CLibrary("bench", tuple(sorted(_COMMON.glob("*.c")))),),
+        defines={
+            "BENCH_INITIATOR": int(target.role == "initiator"),
+            "BENCH_PHASES": int(config.phases),
+            "BENCH_DEADLINE_MS": config.deadline_s * 1000,
+            "BENCH_TRANSACTIONS": config.traffic.transactions if config.traffic else 0,
+            "BENCH_RESPONSE_BYTES": config.traffic.response_bytes if config.traffic else 17,
+            "COAP_ACK_TIMEOUT_MS": config.coap.ack_timeout_ms,
+            "COAP_MAX_RETRANSMIT": config.coap.max_retransmit,
+        },
+        include_dirs=(_COMMON,),
+    )
+
+
+def _named_recipe(name: str, target: Target) -> Recipe:
+    recipe: Recipe = importlib.import_module(f"hsbench.harness.build.{name}").recipe(target)
+    return recipe
+
+
+def port_recipe(target: Target) -> Recipe:
+    if target.port == "host":
+        return Recipe(
+            libraries=(CLibrary("port", (_COMMON / "host" / "platform.c",)),),
+            # Lazy binding would add the loader's frames to the peak stack.
+            link_flags=("-Wl,-u,main", "-Wl,-z,now"),
+        )
+    return _named_recipe(target.port, target)
+
+
+def build_image(target: Target) -> Image:
+    protocol = _named_recipe(_PROTOCOL_RECIPES[target.config.protocol], target)
+    return build_recipe(target, protocol)
+
+
+def build_recipe(target: Target, protocol: Recipe) -> Image:
+    """An image of any implementation of `protocol.h`."""
+    compiler = compiler_for(target.port)
+    recipe = bench_recipe(target) + wolfcrypt.recipe(target) + protocol + port_recipe(target)
+    objects = compile_libraries(compiler, recipe)
+    versions = {**recipe.versions, "compiler": compiler.version}
+    for library in recipe.libraries:
+        if isinstance(library, RustLibrary):
+            objects.setdefault(library.name, []).append(build_rust(compiler, library))
+            versions["rust"] = RUST.version
+    contents = {name: [file_digest(file) for file in files] for name, files in objects.items()}
+    flags = [_by_content(flag) for flag in recipe.link_flags]
+    image_id = digest(contents, flags, compiler.flags, sorted(versions.items()))[:16]
+
+    def fill(folder: Path) -> None:
+        archives = _archive(compiler, objects, image_id, folder)
+        if target.port == "riot":
+            riot = importlib.import_module("hsbench.harness.build.riot")
+            riot.link(target, recipe, archives, folder)
+        else:
+            _link(compiler, recipe, archives, folder)
+        for archive in archives:
+            archive.unlink()
+
+    folder = cached("images", image_id, fill)
+    return Image(image_id, folder / ELF, folder / MAP, versions)
+
+
+def _by_content(flag: str) -> str:
+    """A linker flag, with a file that it names (such as a linker script) replaced by its digest."""
+    return re.sub(r"/.*", lambda path: file_digest(Path(path[0])) or path[0], flag)
+
+
+def _archive(
+    compiler: Compiler, objects: Mapping[str, Sequence[Path]], image_id: str, folder: Path
+) -> list[Path]:
+    (folder / "image_id.c").write_text(f'const char bench_image_id[] = "{image_id}";\n')
+    run_tool([compiler.program, *compiler.flags, "-c", "image_id.c"], cwd=folder, timeout_s=120)
+    archives = []
+    for name, files in objects.items():
+        archives.append(folder / f"lib{name}.a")
+        members = [*files, folder / "image_id.o"] if name == "bench" else files
+        run_tool([compiler.tool("ar"), "qcsD", archives[-1], *members], timeout_s=120)
+    return archives
+
+
+def _link(compiler: Compiler, recipe: Recipe, archives: Sequence[Path], folder: Path) -> None:
+    command = [compiler.program, *compiler.flags, *recipe.link_flags]
+    if compiler.binutils_prefix:
+        command += ["-nostartfiles", "--specs=nosys.specs"]
+    command += ["-Wl,--gc-sections", f"-Wl,-Map={MAP}", "-o", ELF, "-Wl,--start-group"]
+    command += [*(archive.name for archive in archives), "-lc", "-Wl,--end-group"]
+    run_tool(command, cwd=folder, timeout_s=BUILD_TIMEOUT_S)

@@ -1,0 +1,79 @@
+"""Build a Rust static library into one object file that shares nothing but its exports."""
+
+import json
+import platform
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+
+from hsbench.errors import ToolError
+from hsbench.harness.build.cache import BUILD_TIMEOUT_S, cached, digest, file_digest, tree_digest
+from hsbench.harness.build.compiler import HOST, Compiler
+from hsbench.harness.build.recipe import RustLibrary
+from hsbench.harness.toolchain import RUST, rust_env
+from hsbench.paths import cache_dir
+from hsbench.process import run_tool
+from hsbench.terminal import progress
+
+ARM_TRIPLE = "thumbv7em-none-eabihf"
+
+
+def _cargo_build(library: RustLibrary, triple: str, scratch: Path) -> Path:
+    """The static library as cargo leaves it."""
+    crate, options = library.crate, ["--locked"]
+    if library.patches:  # a patch changes the lock file, so it is applied to a copy
+        crate = shutil.copytree(crate, scratch / "crate", ignore=shutil.ignore_patterns("target"))
+        options = [
+            f"--config=patch.crates-io.{name}.path={json.dumps(str(folder))}"
+            for name, folder in library.patches.items()
+        ]
+    env = {
+        **rust_env(),
+        **library.env,
+        # Panic messages hold paths, which must not make an image's size depend on the machine.
+        "CARGO_ENCODED_RUSTFLAGS": f"--remap-path-prefix={cache_dir()}=cache",
+    }
+    command = ["cargo", "build", "--release", f"--target={triple}", "-Zbuild-std=core", *options]
+    command += [f"--features={','.join(library.features)}"]
+    command += ["--message-format=json-render-diagnostics"]
+    done = run_tool(command, cwd=crate, env=env, timeout_s=BUILD_TIMEOUT_S)
+    for line in reversed(done.stdout.splitlines()):
+        for name in json.loads(line).get("filenames", ()):
+            if name.endswith(".a"):
+                return Path(name)
+    raise ToolError(f"{library.crate}: cargo built no static library")
+
+
+def _isolate(compiler: Compiler, library: RustLibrary, archive: Path, output: Path) -> None:
+    def binutil(name: str, *arguments: str | Path) -> str:
+        return run_tool([compiler.tool(name), *arguments], timeout_s=120).stdout.decode()
+
+    # Without Rust's own builtins, memcpy and division come from libc and libgcc as they do for C.
+    members = binutil("ar", "t", archive).split()
+    own = tuple(name for name in members if not name.endswith(".rcgu.o") or "builtins" in name)
+    binutil("ar", "dS", archive, *own)
+    binutil("ld", "-r", "--whole-archive", archive, "-o", output)
+    keep = (f"--keep-global-symbol={symbol}" for symbol in library.exports)
+    binutil("objcopy", "--wildcard", *keep, "-R", ".llvmbc", "-R", ".llvmcmd", output)
+
+
+def build_rust(compiler: Compiler, library: RustLibrary) -> Path:
+    triple = f"{platform.machine()}-unknown-linux-gnu" if compiler is HOST else ARM_TRIPLE
+    name = f"{library.name}.o"
+    sources = [tree_digest(folder) for folder in (library.crate, *library.patches.values())]
+    settings = (library.exports, library.features, sorted(library.env.items()))
+    key = digest(RUST.version, triple, name, sources, settings, file_digest(Path(__file__)))
+
+    def fill(folder: Path) -> None:
+        progress(f"compiling {library.name} for {triple}")
+        scratch = folder / "scratch"
+        scratch.mkdir()
+        archive = scratch / "library.a"
+        # Cargo writes every variant of a crate to one path, so the copy is made under the lock.
+        with FileLock(cache_dir("locks") / f"cargo-{triple}", timeout=BUILD_TIMEOUT_S):
+            shutil.copy(_cargo_build(library, triple, scratch), archive)
+        _isolate(compiler, library, archive, folder / name)
+        shutil.rmtree(scratch)
+
+    return cached("rust", key, fill) / name

@@ -1,0 +1,61 @@
+"""Library sources: fetched from crates.io at the versions of a lock file, or a user's checkout."""
+
+import functools
+import json
+import re
+from pathlib import Path
+
+from hsbench.errors import InputError, ToolError
+from hsbench.harness.build.cache import BUILD_TIMEOUT_S, cached, digest, file_digest, tree_digest
+from hsbench.harness.build.recipe import Target
+from hsbench.harness.toolchain import rust_env
+from hsbench.paths import FIRMWARE, cache_dir
+from hsbench.process import run_tool
+from hsbench.terminal import progress
+
+C_SOURCES = FIRMWARE / "sources" / "Cargo.toml"
+"""Pins the crates `wolfssl-sys` and `mbedtls-rs-sys`, which carry C sources."""
+
+
+@functools.cache
+def crate_dir(manifest: Path, name: str) -> Path:
+    """The folder of a crate that `manifest`'s lock file pins."""
+
+    def fill(folder: Path) -> None:
+        progress(f"fetching the sources of {name}")
+        command = ["cargo", "metadata", "--locked", "--format-version=1"]
+        done = run_tool(command, cwd=manifest.parent, env=rust_env(), timeout_s=BUILD_TIMEOUT_S)
+        for package in json.loads(done.stdout)["packages"]:
+            if package["name"] == name:
+                crate = Path(package["manifest_path"]).parent
+                (folder / "path").write_text(str(crate.relative_to(cache_dir())))
+                return
+        raise ToolError(f"{manifest} does not depend on {name}")
+
+    key = digest(file_digest(manifest.with_name("Cargo.lock")), name)
+    crate = cache_dir() / (cached("crates", key, fill) / "path").read_text()
+    if not crate.is_dir():
+        raise ToolError(f"{crate} has gone from the cache; delete {cache_dir('build')} to mend it")
+    return crate
+
+
+def wolfssl_dir(target: Target) -> Path:
+    checkout = target.checkouts.wolfssl
+    if checkout is None:
+        return crate_dir(C_SOURCES, "wolfssl-sys") / "wolfssl-src"
+    for needed in ("wolfssl/version.h", "wolfcrypt/src/ecc.c", "src/ssl.c"):
+        if not (checkout / needed).is_file():
+            raise InputError(f"{checkout}: not a wolfSSL source tree, since it has no {needed}")
+    return checkout.resolve()
+
+
+def wolfssl_version(target: Target) -> str:
+    """The release; for a user's checkout, also a digest of its sources."""
+    root = wolfssl_dir(target)
+    header = (root / "wolfssl" / "version.h").read_text(errors="replace")
+    found = re.search(r'LIBWOLFSSL_VERSION_STRING\s+"([^"]+)"', header)
+    version = found[1] if found else "unknown"
+    if target.checkouts.wolfssl is None:
+        return version
+    parts = (tree_digest(root / part) for part in ("src", "wolfssl", "wolfcrypt/src"))
+    return f"{version}+checkout.{digest(*parts)[:12]}"

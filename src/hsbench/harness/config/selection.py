@@ -1,0 +1,32 @@
+"""Which of the configurations that a user named can be built and run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from hsbench.errors import InputError
+from hsbench.harness.config.experiment import Config
+from hsbench.harness.config.loader import EVERYTHING, load_configs
+from hsbench.terminal import warn
+
+
+@dataclass(frozen=True)
+class Selection:
+    configs: list[Config]
+    skipped: dict[str, str]
+    """Name to reason."""
+
+
+def select(words: Sequence[str], obstacle: Callable[[Config], str | None]) -> Selection:
+    """`all` skips, and names, what has an obstacle. Anything else that has one is refused."""
+    asked_for = load_configs(word for word in words if word.lower() != EVERYTHING)
+    selection = Selection([], {})
+    for config in load_configs(words):
+        reason = obstacle(config)
+        if reason is None:
+            selection.configs.append(config)
+        elif config in asked_for:
+            raise InputError(f"{config.name}: {reason}")
+        else:
+            warn(f"skipping {config.name}: {reason}")
+            selection.skipped[config.name] = reason
+    return selection
