@@ -1,0 +1,175 @@
+"""The run folder's records of what ran (`manifest.json`) and of each attempt (`attempts.jsonl`)."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from hsbench.analysis.run import evidence
+from hsbench.errors import InputError
+from hsbench.roles import Role
+from hsbench.settings import validate
+
+MAX_JSON_BYTES = 64 << 20
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Series(_Model):
+    id: str
+    round: int = 1
+    rounds: int = 1
+
+
+class BenchRecord(_Model):
+    measured: Role
+    channel: int
+    voltage_v: float | None
+    sniffer: bool
+    details: dict[str, Any]
+
+
+class TrafficRecord(_Model):
+    transactions: int
+    response_bytes: int
+
+
+class ConfigRecord(_Model):
+    """The settings that the analysis reads; the others are kept as they are."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str
+    protocol: str
+    group: str = "Other"
+    traffic: TrafficRecord | None = None
+
+
+class Manifest(_Model):
+    format: int = evidence.FORMAT
+    source: Literal["hardware", "emulated"]
+    created: str
+    status: Literal["running", "complete", "interrupted", "aborted"] = "running"
+    error: str | None = None
+    config: ConfigRecord
+    implementation: str
+    os: str
+    seed: int
+    loss: float
+    requested: int = Field(ge=1)
+    warmup: int
+    series: Series
+    bench: BenchRecord
+    commit: str | None
+    versions: dict[str, str]
+    images: dict[Role, dict[str, str]]
+
+
+class Result(_Model):
+    """A board's `result` record. A counter is None if its port cannot know it."""
+
+    ok: bool
+    reason: str = ""
+    code: int = 0
+    fingerprint: str
+    windows: int
+    duration_us: int
+    frames_sent: int | None = None
+    retries: int | None = None
+    frames_failed: int | None = None
+    retransmissions: int
+    peak_stack: int
+    peak_heap: int
+    transactions: int = 0
+    early_transactions: int = 0
+    traffic_us: int = 0
+    phases: str = ""
+
+
+class Attempt(_Model):
+    format: int = evidence.FORMAT
+    handshake: int
+    warmup: bool
+    results: dict[Role, Result] = {}
+    problem: str | None = None
+    """What kept a board from giving its result."""
+    recovered: bool = False
+    frames: tuple[int, int] | None = None
+    """Its slice of the capture's packets."""
+    span_s: tuple[float, float] | None = None
+    """Its stretch of the trace."""
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_JSON_BYTES:
+            raise InputError(f"{path}: larger than {MAX_JSON_BYTES >> 20} MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def _document(raw: bytes, origin: Path | str) -> dict[str, Any]:
+    try:
+        document = json.loads(raw)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{origin}: not valid JSON: {error}") from error
+    if not isinstance(document, dict) or "format" not in document:
+        raise InputError(f'{origin}: not written by hsbench, since it has no "format"')
+    if document["format"] != evidence.FORMAT:
+        raise InputError(
+            f"{origin}: format {document['format']!r}, but this release reads format "
+            f"{evidence.FORMAT}; upgrade hsbench"
+        )
+    return document
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """One of our JSON files, in a format that this release knows."""
+    return _document(_read(path), path)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace the file all at once, so that a full disk or a signal leaves the old one."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, document: object) -> None:
+    write_whole(path, json.dumps(document, indent=2, allow_nan=False) + "\n")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / evidence.MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder}: not a run folder, since it has no {evidence.MANIFEST}")
+    return validate(Manifest, read_json(path), path)
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_json(folder / evidence.MANIFEST, manifest.model_dump(mode="json"))
+
+
+def append_attempt(folder: Path, attempt: Attempt) -> None:
+    with (folder / evidence.ATTEMPTS).open("a", encoding="utf-8") as file:
+        file.write(attempt.model_dump_json() + "\n")
+
+
+def read_attempts(folder: Path) -> list[Attempt]:
+    """The attempts that were written whole; a full disk may have cut the last one short."""
+    path = folder / evidence.ATTEMPTS
+    *lines, last = _read(path).split(b"\n")
+    if last.count(b"{") == last.count(b"}"):
+        lines.append(last)
+    attempts = []
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            origin = f"{path}, line {number}"
+            attempts.append(validate(Attempt, _document(line, origin), origin))
+    return attempts

@@ -1,0 +1,100 @@
+"""`summary.json`: a run's tables, described."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from hsbench.analysis.run import evidence
+from hsbench.analysis.run.manifest import Manifest
+from hsbench.analysis.run.tables import METRICS
+from hsbench.analysis.stats import describe
+from hsbench.roles import ROLES, Role
+
+Summary = dict[str, Any]
+
+
+def counted(handshakes: pd.DataFrame) -> pd.DataFrame:
+    """The rows that go into means."""
+    return handshakes[handshakes["ok"] & ~handshakes["warmup"]]
+
+
+def _number(value: float) -> float | None:
+    return None if pd.isna(value) else float(value)
+
+
+def _basis(manifest: Manifest) -> dict[str, str]:
+    if manifest.source == "emulated":
+        return {"bytes": "exact", "memory": "exact", "time": "modelled", "energy": "modelled"}
+    metered = manifest.bench.voltage_v is not None
+    return {
+        "bytes": "measured" if manifest.bench.sniffer else "absent",
+        "memory": "measured",
+        "time": "measured" if metered else "board timer",
+        "energy": "measured" if metered else "absent",
+    }
+
+
+def _phase_means(phases: pd.DataFrame, good: pd.DataFrame) -> dict[str, dict[str, object]]:
+    means: dict[str, dict[str, object]] = {}
+    for role, rows in phases[phases["handshake"].isin(good["handshake"])].groupby("role"):
+        totals = rows.groupby("phase")[["duration_ms", "energy_mj"]].sum(min_count=1)
+        each = totals / rows["handshake"].nunique()
+        means[str(role)] = {
+            str(phase): {str(name): _number(value) for name, value in row.items()}
+            for phase, row in each.iterrows()
+        }
+    return means
+
+
+def _peaks(good: pd.DataFrame, role: Role) -> dict[str, int | None]:
+    highest = {name: good[f"{role}_{name}"].max() for name in ("peak_stack", "peak_heap")}
+    return {name: None if pd.isna(value) else int(value) for name, value in highest.items()}
+
+
+def summarize(
+    manifest: Manifest,
+    handshakes: pd.DataFrame,
+    phases: pd.DataFrame,
+    static_memory: Mapping[Role, Mapping[str, Any]],
+    warnings: Sequence[str],
+) -> Summary:
+    attempts = handshakes[~handshakes["warmup"]]
+    good = counted(handshakes)
+    failures = handshakes.loc[~handshakes["ok"], ["handshake", "reason", "last_message"]]
+    spent_mj = attempts["energy_mj"].sum(skipna=False)
+    return {
+        "format": evidence.FORMAT,
+        "config": manifest.config.name,
+        "source": manifest.source,
+        "basis": _basis(manifest),
+        "protocol": manifest.config.protocol,
+        "implementation": manifest.implementation,
+        "group": manifest.config.group,
+        "os": manifest.os,
+        "measured": manifest.bench.measured,
+        "loss": manifest.loss,
+        "status": manifest.status,
+        "handshakes": {
+            "requested": manifest.requested,
+            "ok": len(good),
+            "failed": len(attempts) - len(good),
+            "warmup": len(handshakes) - len(attempts),
+            "outliers": int(good["outlier"].sum()),
+        },
+        "failures": failures.fillna("").to_dict("records"),
+        **{metric: describe(good[metric].dropna().to_numpy()) for metric in METRICS},
+        "success_rate": len(good) / len(attempts) if len(attempts) else None,
+        "duration_p95_ms": _number(good["duration_ms"].quantile(0.95)),
+        "energy_per_success_mj": _number(spent_mj / len(good)) if len(good) else None,
+        "phases": _phase_means(phases, good),
+        "memory": {role: {**static_memory[role], **_peaks(good, role)} for role in ROLES},
+        "warnings": list(warnings),
+    }
+
+
+def is_sound(summary: Summary) -> bool:
+    """Whether the run ended, and every handshake asked for counts."""
+    counts = summary["handshakes"]
+    whole = summary["status"] == "complete" and counts["ok"] == counts["requested"]
+    return whole and not summary["failures"]
