@@ -1,0 +1,135 @@
+"""Adds up a map's sections by component."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hsbench.analysis.memory.mapfile import LINKER, read_map
+from hsbench.analysis.memory.origin import origin, riot_folder
+from hsbench.analysis.memory.placement import Placed, place
+from hsbench.analysis.memory.rules import DEFAULT_RULES, fallback, load_rules
+from hsbench.errors import InputError
+
+NAMED = (
+    *("protocol", "application", "symmetric", "asymmetric", "x509", "hash_kdf", "rng"),
+    *("network", "os", "libc", "bench"),
+)
+PADDING, RESERVED, FROM_LINKER = UNOWNED = ("padding", "reserved", "linker")
+
+
+class Size(NamedTuple):
+    flash: int = 0
+    static_ram: int = 0
+
+    def plus(self, other: "Size") -> "Size":
+        return Size(self.flash + other.flash, self.static_ram + other.static_ram)
+
+
+@dataclass(frozen=True)
+class MemoryReport:
+    components: Mapping[str, Size]
+    """Those that take any memory. They add up to the totals."""
+    objects: Mapping[str, Mapping[str, Size]]
+    """For each component, the object files or Rust crates that it is made of."""
+    complete: bool
+    warnings: tuple[str, ...]
+
+    @property
+    def flash(self) -> int:
+        return sum(size.flash for size in self.components.values())
+
+    @property
+    def static_ram(self) -> int:
+        return sum(size.static_ram for size in self.components.values())
+
+    def total(self, *names: str) -> Size:
+        """The sum of these components, of which any may be absent."""
+        sizes = [self.components.get(name, Size()) for name in names]
+        return Size(sum(s.flash for s in sizes), sum(s.static_ram for s in sizes))
+
+    def to_json(self, *, objects: bool = False) -> dict[str, Any]:
+        components: dict[str, Any] = {n: size._asdict() for n, size in self.components.items()}
+        for name, entry in components.items() if objects else ():
+            entry["objects"] = {n: size._asdict() for n, size in self.objects[name].items()}
+        return {
+            "flash": self.flash,
+            "static_ram": self.static_ram,
+            "components": components,
+            "complete": self.complete,
+            "warnings": list(self.warnings),
+        }
+
+
+class _Sorter:
+    """Applies the user's rules, then the default ones."""
+
+    def __init__(self, rules: Path | None, riot: str | None) -> None:
+        own = load_rules(rules) if rules else ()
+        self._rules = [(r.component, r.matcher()) for r in (*own, *load_rules(DEFAULT_RULES))]
+        self._riot = riot
+        self.unused = dict(enumerate(rule.component for rule in own))
+
+    def shares(self, placed: Placed) -> Iterator[tuple[str, str, int]]:
+        """Component, object and bytes, for every byte of an output section."""
+        section = placed.section
+        contents = section.contents()
+        for item in contents:
+            if item.file == LINKER or not item.file:
+                yield FROM_LINKER, section.name, item.size
+            else:
+                yield *self._sort(item.file, item.name), item.size
+        if rest := section.size - sum(item.size for item in contents):
+            yield PADDING if contents else RESERVED, section.name, rest
+
+    def _sort(self, file: str, section: str) -> tuple[str, str]:
+        source = origin(file, section, self._riot)
+        part = source.rust.partition("::")[0] or source.object
+        label = f"{source.library}/{part}" if source.library else part
+        for index, (component, matches) in enumerate(self._rules):
+            if matches(source):
+                self.unused.pop(index, None)
+                return component, label
+        return fallback(source), label
+
+
+def analyze_map(path: Path, rules: Path | None = None) -> MemoryReport:
+    """Flash and static RAM by component. `rules` is a TOML file that goes before the defaults."""
+    linked = read_map(path)
+    files = dict.fromkeys(i.file or "" for section in linked.sections for i in section.inputs)
+    sorter = _Sorter(rules, riot_folder(files))
+    objects: dict[str, dict[str, Size]] = {}
+    for placed in place(linked):
+        for component, label, size in sorter.shares(placed):
+            sizes = objects.setdefault(component, {})
+            share = Size(size * placed.in_flash, size * placed.in_ram)
+            sizes[label] = sizes.get(label, Size()).plus(share)
+    if not objects:
+        raise InputError(f"{path}: lists no section that takes memory; did the link fail?")
+    warnings = [
+        f'{rules}: rule {index + 1} (component "{component}") matches nothing'
+        for index, component in sorter.unused.items()
+    ]
+    if any(".ltrans" in file for file in files):
+        warnings.append("link-time optimisation hides which library the code came from")
+    if not linked.whole:
+        warnings.append(f"{path} is cut short (it has no OUTPUT line), so the sizes are too small")
+    totals = {name: Size(*map(sum, zip(*of.values(), strict=True))) for name, of in objects.items()}
+    order = sorted(totals, key=lambda name: _rank(name, totals[name]))
+    return MemoryReport(
+        components={name: totals[name] for name in order},
+        objects={name: _largest_first(objects[name]) for name in order},
+        complete=linked.whole,
+        warnings=tuple(warnings),
+    )
+
+
+def _rank(name: str, size: Size) -> tuple[int, int, str]:
+    """The named components in their order, then the other libraries by size, then the rest."""
+    if name in NAMED:
+        return 0, NAMED.index(name), name
+    return (2, UNOWNED.index(name), name) if name in UNOWNED else (1, -size.flash, name)
+
+
+def _largest_first(sizes: Mapping[str, Size]) -> dict[str, Size]:
+    return dict(sorted(sizes.items(), key=lambda item: item[1], reverse=True))
