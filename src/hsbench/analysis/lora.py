@@ -1,0 +1,161 @@
+"""LoRaWAN time on air for a list of messages, by Semtech's formula.
+
+    messages = [(38, "initiator"), (45, "responder"), (20, "initiator"), (0, "responder")]
+    time_on_air_s(messages, "EU868")    # {"SF7": 0.34, ..., "SF12": 8.06}
+
+A message is its content plus a compressed header, cut into frames of the largest payload that the
+data rate allows. The initiator is the end device, so its messages are the uplinks. The payload
+tables are those of Semtech's LoRaMac-node.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hsbench.roles import Role
+
+SPREADING_FACTORS = range(7, 13)
+HEADER_BYTES = 2
+"""The compressed IPv6, UDP and CoAP headers of a message, as the paper assumes."""
+
+_LORAWAN_OVERHEAD_BYTES = 13  # MHDR 1, FHDR 7, FPort 1, MIC 4
+_PREAMBLE_SYMBOLS = 8
+_CODED_SYMBOLS = 5  # coding rate 4/5
+_LOW_DATA_RATE_SYMBOL_S = 0.016
+
+
+class Channel(NamedTuple):
+    """One direction of a region."""
+
+    bandwidth_hz: int
+    max_payload_bytes: Mapping[int, int]
+    """By spreading factor; one that the region does not have is left out."""
+    has_crc: bool
+
+
+@dataclass(frozen=True)
+class Region:
+    uplink: Channel
+    downlink: Channel
+    overhead_bytes: int = _LORAWAN_OVERHEAD_BYTES
+    duty_cycle_pct: float | None = None
+
+
+_EU868 = {7: 242, 8: 242, 9: 115, 10: 51, 11: 51, 12: 51}
+_PAPER = {7: 51, 8: 51, 9: 115, 10: 242, 11: 242, 12: 242}
+
+REGIONS = {
+    "EU868": Region(
+        Channel(125_000, _EU868, has_crc=True),
+        Channel(125_000, _EU868, has_crc=False),
+        duty_cycle_pct=1.0,
+    ),
+    "US915": Region(
+        Channel(125_000, {7: 242, 8: 125, 9: 53, 10: 11}, has_crc=True),
+        Channel(500_000, {7: 242, 8: 242, 9: 242, 10: 242, 11: 129, 12: 53}, has_crc=False),
+    ),
+    "published": Region(
+        Channel(125_000, _PAPER, has_crc=False),
+        Channel(125_000, _PAPER, has_crc=True),
+        overhead_bytes=0,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class AirTime:
+    """What a list of messages costs at one spreading factor."""
+
+    frames: int
+    uplink_s: float
+    downlink_s: float
+    wall_clock_s: float
+    """From the first frame's start to the last one's end, with the pauses of the duty cycle."""
+
+    @property
+    def time_on_air_s(self) -> float:
+        return self.uplink_s + self.downlink_s
+
+
+def frame_time_s(
+    length_bytes: int, spreading_factor: int, bandwidth_hz: int = 125_000, *, has_crc: bool = True
+) -> float:
+    """The duration of one LoRa frame with an explicit header."""
+    symbol_s = (1 << spreading_factor) / bandwidth_hz
+    bits_a_symbol = spreading_factor - 2 * (symbol_s > _LOW_DATA_RATE_SYMBOL_S)
+    bits = 8 * length_bytes - 4 * spreading_factor + 28 + 16 * has_crc
+    groups = max(-(-bits // (4 * bits_a_symbol)), 0)
+    return (_PREAMBLE_SYMBOLS + 12.25 + groups * _CODED_SYMBOLS) * symbol_s
+
+
+def air_times(
+    messages: Iterable[tuple[int, Role]],
+    region: str = "EU868",
+    *,
+    header_bytes: int = HEADER_BYTES,
+    duty_cycle_pct: float | None = None,
+    uplink_crc: bool | None = None,
+) -> dict[str, AirTime | None]:
+    """The cost of (content bytes, sender) messages, from "SF7" to "SF12".
+
+    None stands for a spreading factor that the region's uplink does not have. `duty_cycle_pct`
+    and `uplink_crc` default to the region's.
+    """
+    plan, listed = REGIONS[region], list(messages)
+    uplink = plan.uplink if uplink_crc is None else plan.uplink._replace(has_crc=uplink_crc)
+    channels: dict[Role, Channel] = {"initiator": uplink, "responder": plan.downlink}
+    duty_cycle = (duty_cycle_pct or plan.duty_cycle_pct or 100) / 100
+    result: dict[str, AirTime | None] = {}
+    for factor in SPREADING_FACTORS:
+        if factor not in uplink.max_payload_bytes:
+            result[f"SF{factor}"] = None
+            continue
+        frames = [
+            (sender, duration_s)
+            for content_bytes, sender in listed
+            for duration_s in _frame_times_s(
+                content_bytes + header_bytes, factor, channels[sender], plan.overhead_bytes
+            )
+        ]
+        result[f"SF{factor}"] = AirTime(
+            frames=len(frames),
+            uplink_s=sum(duration_s for sender, duration_s in frames if sender == "initiator"),
+            downlink_s=sum(duration_s for sender, duration_s in frames if sender == "responder"),
+            wall_clock_s=_wall_clock_s(frames, duty_cycle),
+        )
+    return result
+
+
+def time_on_air_s(
+    messages: Iterable[tuple[int, Role]], region: str = "EU868", *, header_bytes: int = HEADER_BYTES
+) -> dict[str, float | None]:
+    """The total time on air alone; see `air_times`."""
+    times = air_times(messages, region, header_bytes=header_bytes)
+    return {factor: time.time_on_air_s if time else None for factor, time in times.items()}
+
+
+def paper_uplink_crc(protocol: str, initiator_message_names: Iterable[str]) -> bool:
+    """Whether the paper gives uplinks a CRC, which it does for mutual DTLS alone."""
+    return protocol != "edhoc" and any("Certificate" in name for name in initiator_message_names)
+
+
+def _frame_times_s(size: int, factor: int, channel: Channel, overhead_bytes: int) -> list[float]:
+    limit = channel.max_payload_bytes[factor]
+    payloads = [min(limit, size - start) for start in range(0, size, limit)] or [0]
+    return [
+        frame_time_s(
+            payload + overhead_bytes, factor, channel.bandwidth_hz, has_crc=channel.has_crc
+        )
+        for payload in payloads
+    ]
+
+
+def _wall_clock_s(frames: list[tuple[Role, float]], duty_cycle: float) -> float:
+    """Each side stays silent after a frame until that frame is `duty_cycle` of the time."""
+    now_s = 0.0
+    free_at_s: dict[Role, float] = {}
+    for sender, duration_s in frames:
+        start_s = max(now_s, free_at_s.get(sender, 0.0))
+        free_at_s[sender] = start_s + duration_s / duty_cycle
+        now_s = start_s + duration_s
+    return now_s

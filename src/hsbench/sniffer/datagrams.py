@@ -1,0 +1,130 @@
+"""Reassemble data frames into UDP datagrams, keeping those that lack a part."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from hsbench.sniffer import sixlowpan
+from hsbench.sniffer.frame import Endpoint
+from hsbench.sniffer.mac import Transmission
+from hsbench.sniffer.sixlowpan import Piece
+
+_STALE_AFTER_FRAMES = 32
+"""Once its sender has sent so many other frames, a tag belongs to a new datagram."""
+
+
+@dataclass(slots=True, eq=False)
+class Datagram:
+    parts: list[Transmission]
+    source: Endpoint
+    destination: Endpoint
+    payload: bytes
+    """Up to the first gap."""
+    size_bytes: int
+    """Of the whole payload, as the headers declare it."""
+    seen_bytes: int
+    """Of the payload, in the frames that were captured."""
+    gap: str = ""
+    """What is missing, if anything."""
+
+    @property
+    def first_frame(self) -> int:
+        return self.parts[0].frame.number
+
+
+@dataclass(slots=True)
+class Reassembly:
+    datagrams: list[Datagram] = field(default_factory=list)
+    """In the order of their first frames."""
+    headless: list[Datagram] = field(default_factory=list)
+    """Those without a first fragment. They have MAC addresses for endpoints, and no payload."""
+    unreadable_frames: int = 0
+    """Data frames that hold no 6LoWPAN known here."""
+
+
+@dataclass(slots=True)
+class _Packet:
+    size_bytes: int
+    touched: int = 0
+    pieces: dict[int, tuple[Piece, Transmission]] = field(default_factory=dict)
+
+
+def reassemble(transmissions: Iterable[Transmission]) -> Reassembly:
+    result = Reassembly()
+    packets: list[_Packet] = []
+    latest: dict[object, _Packet] = {}
+    sent_on: Counter[tuple[str, str]] = Counter()
+    for sent in transmissions:
+        frame = sent.frame
+        link = (frame.source, frame.destination)
+        sent_on[link] += 1
+        if frame.kind == "udp":
+            ends = Endpoint(link[0], frame.ports[0]), Endpoint(link[1], frame.ports[1])
+            result.datagrams.append(_unfragmented(sent, *ends, frame.payload))
+        elif (piece := sixlowpan.parse(frame.payload, *link)) is None:
+            result.unreadable_frames += 1
+        elif piece.fragment:
+            packet = latest.get((link, piece.fragment))
+            if (
+                packet is None
+                or piece.offset in packet.pieces
+                or sent_on[link] - packet.touched > _STALE_AFTER_FRAMES
+            ):
+                packet = latest[link, piece.fragment] = _Packet(piece.fragment[1])
+                packets.append(packet)
+            packet.pieces[piece.offset] = (piece, sent)
+            packet.touched = sent_on[link]
+        elif udp := piece.udp:
+            result.datagrams.append(_unfragmented(sent, udp.source, udp.destination, piece.data))
+    for packet in packets:
+        if 0 not in packet.pieces:
+            result.headless.append(_headless(packet))
+        elif udp := packet.pieces[0][0].udp:
+            result.datagrams.append(_joined(packet, udp))
+    result.datagrams.sort(key=lambda datagram: datagram.first_frame)
+    return result
+
+
+def _cut_short(sent: Transmission) -> str:
+    return f"frame {sent.frame.number} is cut short by the capture's snapshot length"
+
+
+def _unfragmented(
+    sent: Transmission, source: Endpoint, destination: Endpoint, payload: bytes
+) -> Datagram:
+    size = len(payload) + sent.frame.cut_bytes
+    gap = _cut_short(sent) if sent.frame.cut_bytes else ""
+    return Datagram([sent], source, destination, payload, size, size, gap)
+
+
+def _seen_bytes(packet: _Packet) -> int:
+    return sum(len(piece.data) + sent.frame.cut_bytes for piece, sent in packet.pieces.values())
+
+
+def _headless(packet: _Packet) -> Datagram:
+    parts = [sent for _, sent in packet.pieces.values()]
+    frame, seen = parts[0].frame, _seen_bytes(packet)
+    gap = f"the first fragment of the datagram in frame {frame.number} is missing"
+    ends = Endpoint(frame.source, 0), Endpoint(frame.destination, 0)
+    return Datagram(parts, *ends, b"", seen, seen, gap)
+
+
+def _joined(packet: _Packet, udp: sixlowpan.UdpHeader) -> Datagram:
+    parts = [sent for _, sent in packet.pieces.values()]
+    size = packet.size_bytes - udp.expanded_bytes
+    payload = b""
+    for offset, (piece, _) in sorted(packet.pieces.items()):
+        if offset and offset - udp.expanded_bytes != len(payload):
+            break
+        payload += piece.data
+    seen = _seen_bytes(packet)
+    where = f"the datagram in frame {parts[0].frame.number}"
+    if cut := next((sent for sent in parts if sent.frame.cut_bytes), None):
+        gap = _cut_short(cut)
+    elif seen < size:
+        gap = f"a fragment of {where} is missing ({size - seen} of {size} bytes)"
+    elif seen > size or len(payload) != size:
+        gap = f"the fragments of {where} do not fit together"
+    else:
+        gap = ""
+    return Datagram(parts, udp.source, udp.destination, payload, size, seen, gap)

@@ -1,0 +1,197 @@
+"""Read a capture file into frames, with one pass of tshark.
+
+tshark opens the container, unwraps TAP and ZEP, checks the FCS and dissects the MAC header (or IP
+and UDP in a plain IP capture). It stops at the MAC payload: `sixlowpan.py` says why.
+"""
+
+import gzip
+import tempfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from hsbench import debian
+from hsbench.errors import InputError, ToolError
+from hsbench.process import run_tool
+from hsbench.sniffer.frame import Frame, Kind
+from hsbench.sniffer.trailers import FcsMode, Trailer, judge_trailers
+
+MAX_FILE_BYTES = 256 * 2**20
+MAX_PACKETS = 2_000_000
+
+_TIMEOUT_S = 1200
+_GZIP_MAGIC = b"\x1f\x8b"
+_PCAP_MAGICS = [bytes.fromhex(magic) for magic in ("a1b2c3d4", "a1b23c4d", "a1b2cd34", "0a0d0d0a")]
+_MAC_PAYLOAD_DISSECTORS = ("6lowpan", "zbee_nwk", "zbee_nwk_gp", "lwm")
+_SPLIT_HINT = "split it with editcap -c"
+
+_TYPE_MASK, _TYPE_DATA, _TYPE_ACK = 0x7, 1, 2
+_SECURITY, _ACK_REQUEST = 0x08, 0x20
+
+
+class _Row(NamedTuple):
+    """The fields asked of tshark: each name is the field's, with `__` for its dot."""
+
+    frame__time_epoch: str
+    frame__protocols: str
+    frame__len: str
+    frame__cap_len: str
+    zep__length: str
+    wpan_tap__data_length: str
+    wpan__frame_length: str
+    wpan__fcf: str
+    wpan__seq_no: str
+    wpan__src16: str
+    wpan__src64: str
+    wpan__dst16: str
+    wpan__dst64: str
+    wpan__fcs: str
+    wpan__fcs_ok: str
+    data__data: str
+    ip__src: str
+    ip__dst: str
+    ip__fragment__count: str
+    ipv6__src: str
+    ipv6__dst: str
+    ipv6__fragment__count: str
+    udp__srcport: str
+    udp__dstport: str
+    udp__length: str
+    udp__payload: str
+
+
+@dataclass(frozen=True)
+class Capture:
+    frames: list[Frame]
+    """One for every packet of the file, in file order."""
+    warnings: list[str]
+    truncated: bool
+    """The file ends, or becomes unreadable, in the middle of a packet."""
+
+
+def read_capture(path: Path, fcs: FcsMode = "auto") -> Capture:
+    """The frames of a pcap or pcapng file, gzipped or not."""
+    _check_file(path)
+    lines, complaint = _run_tshark(path)
+    frames, trailers = [], []
+    for number, line in enumerate(lines, 1):
+        row = _Row._make(line.split("\t"))
+        frame = _mac_frame(number, row) if row.wpan__fcf else _ip_frame(number, row)
+        frames.append(frame)
+        is_valid = row.wpan__fcs_ok not in ("0", "False")
+        if row.wpan__fcs:
+            trailers.append(Trailer(frame, int(row.wpan__fcs, 16).to_bytes(2, "little"), is_valid))
+        elif not is_valid:  # a TI trailer or a 32-bit FCS, declared as such by ZEP or TAP
+            frame.kind = "bad_fcs"
+    warnings = judge_trailers(trailers, fcs)
+    if not any(frame.kind == "ack" for frame in frames):
+        for frame in frames:
+            frame.ack_implied = frame.wants_ack
+    if complaint:
+        damage = "cut short" if "cut short" in complaint else f"damaged ({complaint})"
+        warnings.append(f"the file is truncated: after {len(frames)} packets it is {damage}")
+    elif not frames:
+        warnings.append(
+            "the capture is empty; the sniffer may have been on another channel, out of range, "
+            "or started after the traffic"
+        )
+    return Capture(frames, warnings, truncated=bool(complaint))
+
+
+def _check_file(path: Path) -> None:
+    """Refuse what is no capture, since tshark would also open JSON, images and logs."""
+    try:
+        if not path.is_file():
+            raise InputError(f"{path}: {'not a regular file' if path.exists() else 'no such file'}")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than {MAX_FILE_BYTES >> 20} MiB; {_SPLIT_HINT}")
+        with path.open("rb") as file:
+            start = file.read(4)
+        if start.startswith(_GZIP_MAGIC):
+            with gzip.open(path) as unzipped:
+                start = unzipped.read(4)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: damaged gzip file ({error})") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if not start:
+        raise InputError(
+            f"{path}: the file is empty; the sniffer may have been stopped before it wrote anything"
+        )
+    if start not in _PCAP_MAGICS and start[::-1] not in _PCAP_MAGICS:
+        raise InputError(f"{path}: not a pcap or pcapng capture; Wireshark can save it as one")
+
+
+def _run_tshark(path: Path) -> tuple[list[str], str]:
+    """A line for each packet, and tshark's complaint if it could not read to the end."""
+    command: list[str | Path] = [debian.require("tshark"), "-n", "-r", path.resolve()]
+    command += ["-c", str(MAX_PACKETS + 1), "-o", "wpan.802154_fcs_ok:FALSE"]
+    for protocol in _MAC_PAYLOAD_DISSECTORS:
+        command += ["--disable-protocol", protocol]
+    command += ["-T", "fields", "-E", "occurrence=l"]
+    for name in _Row._fields:
+        command += ["-e", name.replace("__", ".").replace("wpan_tap", "wpan-tap")]
+    with tempfile.TemporaryDirectory() as empty:  # hides the user's preferences and plug-ins
+        env = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "WIRESHARK_CONFIG_DIR"), empty)
+        done = run_tool(command, timeout_s=_TIMEOUT_S, env=env | {"LC_ALL": "C"}, check=False)
+    lines = done.stdout.decode(errors="replace").splitlines()
+    if len(lines) > MAX_PACKETS:
+        raise InputError(f"{path}: more than {MAX_PACKETS:,} packets; {_SPLIT_HINT}")
+    if done.returncode == 0:
+        return lines, ""
+    printed = done.stderr.decode(errors="replace").rpartition("tshark: ")[2]
+    _, names_file, complaint = " ".join(printed.split()).rpartition(f'{path.resolve().name}" ')
+    if not names_file and "file" not in complaint:
+        raise ToolError(f"tshark failed on {path} with status {done.returncode}: {complaint}")
+    if not lines and "cut short" not in complaint:
+        raise InputError(f"{path}: {complaint}")
+    return lines, complaint
+
+
+def _hex(field: str) -> bytes:
+    return b"" if field.startswith("<") else bytes.fromhex(field.replace(":", ""))  # <MISSING>
+
+
+def _mac_frame(number: int, row: _Row) -> Frame:
+    control = int(row.wpan__fcf, 16)
+    kind: Kind = "other"
+    if control & _TYPE_MASK == _TYPE_DATA:
+        kind = "secured" if control & _SECURITY else "data"
+    elif control & _TYPE_MASK == _TYPE_ACK:
+        kind = "ack"
+    length = int(row.wpan__frame_length or 0)
+    fcs_bytes = int(row.zep__length or row.wpan_tap__data_length or row.frame__len) - length
+    cut_bytes = max(int(row.frame__len) - int(row.frame__cap_len) - fcs_bytes, 0)
+    payload = _hex(row.data__data)
+    return Frame(
+        number,
+        float(row.frame__time_epoch or 0),
+        kind,
+        source=row.wpan__src16 or row.wpan__src64,
+        destination=row.wpan__dst16 or row.wpan__dst64,
+        header_bytes=length - len(payload) - cut_bytes,
+        payload=payload,
+        cut_bytes=cut_bytes,
+        sequence=int(row.wpan__seq_no) if row.wpan__seq_no else None,
+        wants_ack=bool(control & _ACK_REQUEST),
+    )
+
+
+def _ip_frame(number: int, row: _Row) -> Frame:
+    time_s = float(row.frame__time_epoch or 0)
+    protocols = row.frame__protocols
+    if not row.udp__length or ":icmp" in protocols:  # an ICMP error quotes the datagram
+        return Frame(number, time_s, "tcp" if ":tcp" in protocols else "other")
+    payload = _hex(row.udp__payload)
+    return Frame(
+        number,
+        time_s,
+        "udp",
+        source=row.ipv6__src or row.ip__src,
+        destination=row.ipv6__dst or row.ip__dst,
+        payload=payload,
+        cut_bytes=max(int(row.udp__length) - 8 - len(payload), 0),
+        ports=(int(row.udp__srcport), int(row.udp__dstport)),
+        ip_fragments=int(row.ip__fragment__count or row.ipv6__fragment__count or 1),
+    )

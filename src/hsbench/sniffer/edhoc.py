@@ -1,0 +1,178 @@
+"""Name the messages of EDHOC over CoAP (RFC 9528 A.2), and of RFC 9668's combined request."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import cbor2
+
+from hsbench.roles import Role
+from hsbench.sniffer import coap
+from hsbench.sniffer.coap import Transfer
+from hsbench.sniffer.frame import Endpoint
+from hsbench.sniffer.session import Labelled, Session, missing, peer
+
+ERROR = "error"
+COMBINED_REQUEST = "message_3 + OSCORE request"
+
+_NEW_SESSION = b"\xf5"
+_WRONG_SUITE = 2
+_ORDER = ("message_1", "message_2", "message_3", "message_4")
+_BYTE_STRING = 2
+
+
+def _is_message_1(body: bytes) -> bool:
+    """A method, suites, and the start of a key: all of it lies in the first fragment."""
+    stream = io.BytesIO(body[:32])
+    try:
+        decoder = cbor2.CBORDecoder(stream, read_size=1)
+        method, suites = decoder.decode(), decoder.decode()
+    except (cbor2.CBORError, ValueError):
+        return False
+    is_key = stream.read(1) == b"\x58"
+    return type(method) is int and 0 <= method <= 3 and type(suites) in (int, list) and is_key
+
+
+def _is_error(message: bytes) -> bool:
+    """An error begins with its code; messages 2 to 4 are byte strings."""
+    return bool(message) and message[0] >> 5 != _BYTE_STRING
+
+
+def _without_identifier(body: bytes) -> bytes:
+    """A request starts with the server's connection identifier: a small integer or short bytes."""
+    if body and body[0] >> 5 == _BYTE_STRING:
+        return body[1 + (body[0] & 31) :]
+    return body[1:]
+
+
+def _is_edhoc_resource(transfer: Transfer) -> bool:
+    request = transfer.request
+    return request is not None and request.options.get(coap.URI_PATH) == b"edhoc"
+
+
+def _opening_role(transfer: Transfer) -> Role | None:
+    """The CoAP client's role, if this transfer opens a session."""
+    if transfer.request is None or transfer.request.code != coap.POST:
+        return None
+    body = transfer.body(from_client=True)
+    if body.startswith(_NEW_SESSION) and _is_message_1(body[1:]):
+        return "initiator"
+    if _is_edhoc_resource(transfer):
+        if not body:
+            return "responder"  # the reverse flow: an empty request asks for message_1
+        if _is_message_1(body):
+            return "initiator"  # drafts before the prefix
+    return None
+
+
+@dataclass
+class _Reader:
+    """Follows one session, transfer by transfer."""
+
+    first: Transfer
+    client: Role
+    datagrams: list[Labelled] = field(default_factory=list)
+    problem: str | None = None
+    """Something missing."""
+    failure: str | None = None
+    seen: set[str] = field(default_factory=set)
+    may_renegotiate: bool = False
+    is_acknowledged: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return not self.failure and "message_3" not in self.seen
+
+    def expects(self, transfer: Transfer) -> bool:
+        """Whether a transfer that opens no session belongs to this one's handshake."""
+        if transfer.request is None:
+            return self.is_open
+        if transfer.has_option(coap.OSCORE):
+            return transfer.has_option(coap.EDHOC) and self.is_open
+        assert self.first.request
+        path = transfer.request.options.get(coap.URI_PATH)
+        if transfer.request.code != coap.POST or path != self.first.request.options.get(
+            coap.URI_PATH
+        ):
+            return False
+        rest = _without_identifier(transfer.body(from_client=True))
+        return self.is_open or _is_error(rest) or self.client == "responder"
+
+    def add(self, transfer: Transfer, *, opens: bool) -> None:
+        step = (0 if opens else 2) - (self.client == "responder")
+        if self.client == "responder" and "message_3" in self.seen:
+            step = 3
+        if transfer.has_option(coap.OSCORE):
+            names = {True: COMBINED_REQUEST, False: "OSCORE response"}
+            self.seen.add("message_3")
+        else:
+            request = transfer.body(from_client=True)
+            is_error = not opens and _is_error(_without_identifier(request))
+            names = {True: self._name(step, request, is_error, self.client)}
+            response = transfer.body(from_client=False)
+            names[False] = self._name(step + 1, response, _is_error(response), peer(self.client))
+            self.may_renegotiate = opens and response[:1] == bytes([_WRONG_SUITE])
+        if transfer.response and transfer.response.is_error and not self.failure:
+            self.failure = (
+                f"the {peer(self.client)} answered with CoAP {transfer.response.code_text}"
+            )
+        self.problem = self.problem or transfer.gap()
+        self.is_acknowledged = transfer.response is not None
+        for part in transfer.parts:
+            name = names[part.from_client] if part.coap.payload else ""
+            self.datagrams.append(part.labelled(name or part.plain_name, client=self.client))
+
+    def _name(self, step: int, body: bytes, is_error: bool, sender: Role) -> str:
+        if body and is_error and step != 0:
+            self.failure = self.failure or f"the {sender} sent an EDHOC error message"
+            return ERROR
+        if not body or not 0 <= step < len(_ORDER):
+            return ""
+        self.seen.add(_ORDER[step])
+        return _ORDER[step]
+
+    def add_data(self, transfer: Transfer) -> None:
+        for part in transfer.parts:
+            name = "OSCORE request" if part.from_client else "OSCORE response"
+            name = name if part.coap.payload else part.plain_name
+            self.datagrams.append(part.labelled(name, client=self.client, is_data=True))
+
+    def _first_missing(self) -> str | None:
+        senders: tuple[Role, ...] = ("initiator", "responder", "initiator")
+        for name, sender in zip(_ORDER, senders, strict=False):
+            if name not in self.seen:
+                return missing(sender, name)
+        return None if self.is_acknowledged else missing(peer(self.client), "last CoAP response")
+
+    def session(self) -> Session:
+        ends = (self.first.client, self.first.server)
+        initiator, responder = ends if self.client == "initiator" else ends[::-1]
+        problem = self.failure or self._first_missing() or self.problem
+        return Session("edhoc", initiator, responder, self.datagrams, problem)
+
+
+def find_sessions(transfers: Iterable[Transfer]) -> tuple[list[Session], list[Transfer]]:
+    """The EDHOC sessions with their OSCORE traffic, and the transfers that belong to none."""
+    readers, others = [], []
+    # Some clients take a new port for each request, so a session is also found by address alone.
+    latest: dict[tuple[Endpoint | str, Endpoint], _Reader] = {}
+    for transfer in transfers:
+        keys = [(transfer.client, transfer.server), (transfer.client.address, transfer.server)]
+        reader = latest.get(keys[0]) or latest.get(keys[1])
+        client = _opening_role(transfer)
+        if client and reader and reader.may_renegotiate:
+            reader.failure = None
+            reader.add(transfer, opens=True)
+        elif not client and reader and reader.expects(transfer):
+            reader.add(transfer, opens=False)
+        elif client or _is_edhoc_resource(transfer) or transfer.has_option(coap.EDHOC):
+            reader = _Reader(transfer, client or "initiator")
+            readers.append(reader)
+            reader.add(transfer, opens=client is not None)
+        elif reader and transfer.has_option(coap.OSCORE):
+            reader.add_data(transfer)
+        else:
+            others.append(transfer)
+            continue
+        latest.update(dict.fromkeys(keys, reader))
+    return [reader.session() for reader in readers], others

@@ -1,0 +1,193 @@
+"""What a capture holds: handshakes, their messages, and all that belongs to none."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from hsbench.roles import Role
+from hsbench.sniffer.frame import AIR_US_PER_BYTE
+
+Protocol = Literal["edhoc", "dtls1.3", "dtls1.2", "tls1.3", "tls1.2"]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A UDP datagram. Its frames and layers count each data frame once, without FCS."""
+
+    name: str
+    name_inferred: bool
+    """It is encrypted, so the name comes from its epoch, direction, size and place."""
+    direction: Role
+    """Who sent it."""
+    sender: str
+    """The MAC address, or the IP address in a plain IP capture."""
+    frames: int
+    mac_bytes: int
+    sixlowpan_bytes: int
+    """With the compressed IPv6 and UDP headers."""
+    coap_bytes: int
+    content_bytes: int
+    air_bytes: int
+    """Every attempt and ACK, with PHY header and FCS."""
+    acks: int
+    """Seen or, in a capture without any, implied."""
+    acks_seen: int
+    retries: int
+    retransmission: bool
+    """Sent only because of loss: a repeat, an abandoned copy, or an ACK that asks for a repeat."""
+    first_frame: int
+    time_s: float
+    end_time_s: float
+    """The sniffer's timestamps are for drawing only: they are not durations."""
+
+    @property
+    def total_bytes(self) -> int:
+        return self.mac_bytes + self.sixlowpan_bytes + self.coap_bytes + self.content_bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """Messages, frames and layers leave retransmissions out; the other figures take them in."""
+
+    messages: int
+    frames: int
+    mac_bytes: int
+    sixlowpan_bytes: int
+    coap_bytes: int
+    content_bytes: int
+    total_bytes: int
+    air_bytes: int
+    acks: int
+    acks_seen: int
+    retries: int
+    retransmissions: int
+    retransmitted_frames: int
+
+    @classmethod
+    def of(cls, messages: Iterable[Message]) -> "Totals":
+        sent = list(messages)
+        once = [message for message in sent if not message.retransmission]
+        return cls(
+            messages=len(once),
+            frames=sum(message.frames for message in once),
+            mac_bytes=sum(message.mac_bytes for message in once),
+            sixlowpan_bytes=sum(message.sixlowpan_bytes for message in once),
+            coap_bytes=sum(message.coap_bytes for message in once),
+            content_bytes=sum(message.content_bytes for message in once),
+            total_bytes=sum(message.total_bytes for message in once),
+            air_bytes=sum(message.air_bytes for message in sent),
+            acks=sum(message.acks for message in sent),
+            acks_seen=sum(message.acks_seen for message in sent),
+            retries=sum(message.retries for message in sent),
+            retransmissions=len(sent) - len(once),
+            retransmitted_frames=sum(message.frames for message in sent if message.retransmission),
+        )
+
+    @property
+    def air_time_ms(self) -> float:
+        return self.air_bytes * AIR_US_PER_BYTE / 1000
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "messages": self.messages,
+            "frames": self.frames,
+            "bytes": _layers_json(self),
+            "air": {
+                "bytes": self.air_bytes,
+                "time_ms": self.air_time_ms,
+                "acks": self.acks,
+                "acks_seen": self.acks_seen,
+                "retries": self.retries,
+            },
+            "retransmissions": self.retransmissions,
+            "retransmitted_frames": self.retransmitted_frames,
+        }
+
+
+def _layers_json(counted: Message | Totals) -> dict[str, int]:
+    return {
+        "mac": counted.mac_bytes,
+        "sixlowpan": counted.sixlowpan_bytes,
+        "coap": counted.coap_bytes,
+        "content": counted.content_bytes,
+        "total": counted.total_bytes,
+    }
+
+
+def _message_json(message: Message) -> dict[str, Any]:
+    return {
+        "name": message.name,
+        "name_inferred": message.name_inferred,
+        "direction": message.direction,
+        "first_frame": message.first_frame,
+        "frames": message.frames,
+        "bytes": _layers_json(message),
+        "air_bytes": message.air_bytes,
+        "retries": message.retries,
+        "retransmission": message.retransmission,
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class Handshake:
+    protocol: Protocol
+    reason: str | None
+    """Why it is incomplete."""
+    initiator: str
+    """Address and UDP port."""
+    responder: str
+    messages: list[Message]
+    """In order, with retransmissions."""
+    data_messages: list[Message]
+    """What the same flow carried afterwards."""
+    totals: Totals
+    """Of `messages`."""
+
+    @property
+    def complete(self) -> bool:
+        return self.reason is None
+
+    @property
+    def retransmissions(self) -> int:
+        return self.totals.retransmissions
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "protocol": self.protocol,
+            "complete": self.complete,
+            "reason": self.reason,
+            "initiator": self.initiator,
+            "responder": self.responder,
+            **self.totals.to_json(),
+            "message_list": [_message_json(message) for message in self.messages],
+            "data": Totals.of(self.data_messages).to_json(),
+        }
+
+
+class SenderCount(NamedTuple):
+    """What a radio's own counters should say."""
+
+    frames: int
+    """Distinct data frames, whatever they carry."""
+    retries: int
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    handshakes: list[Handshake]
+    """In the order of their first frames."""
+    plain_messages: list[Message]
+    """Unprotected CoAP outside any handshake; the client counts as the initiator."""
+    senders: dict[str, SenderCount]
+    """By `Message.sender`."""
+    other_frames: int
+    """Packets of no handshake and of no handshake's data. Plain CoAP is among them."""
+    warnings: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": 1,
+            "handshakes": [handshake.to_json() for handshake in self.handshakes],
+            "other_frames": self.other_frames,
+            "warnings": self.warnings,
+        }

@@ -1,0 +1,187 @@
+"""Find the handshakes in a capture, and count their bytes.
+
+    findings = analyse_capture(Path("capture.pcapng"))
+    for handshake in findings.handshakes:
+        print(handshake.protocol, handshake.complete, handshake.totals.total_bytes)
+
+The path is frames (`dissect`), distinct data frames (`mac`), datagrams (`datagrams`), one reader
+for each protocol, and here the counting.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hsbench.sniffer import coap, dtls, edhoc, mac, tls_over_coap
+from hsbench.sniffer.datagrams import Datagram, Reassembly, reassemble
+from hsbench.sniffer.dissect import read_capture
+from hsbench.sniffer.dtls_records import UNIFIED, parse_records
+from hsbench.sniffer.findings import Findings, Handshake, Message, SenderCount, Totals
+from hsbench.sniffer.frame import AIR_US_PER_BYTE, Frame
+from hsbench.sniffer.session import Labelled, Session, peer
+from hsbench.sniffer.trailers import FcsMode
+
+
+def analyse_capture(path: Path, fcs: FcsMode = "auto") -> tuple[Findings, bool]:
+    """The findings of a whole file, with its own warnings; and whether all in it is complete."""
+    capture = read_capture(path, fcs)
+    findings = find_handshakes(capture.frames)
+    handshakes = findings.handshakes
+    if capture.truncated and handshakes and not handshakes[-1].complete:
+        reason = f"the file is truncated: {handshakes[-1].reason}"
+        handshakes = [*handshakes[:-1], replace(handshakes[-1], reason=reason)]
+    warnings = capture.warnings + findings.warnings
+    if capture.frames and not handshakes:
+        warnings.append(f"no EDHOC, DTLS or TLS handshake in {len(capture.frames)} packets")
+    is_whole = bool(handshakes) and not capture.truncated and all(h.complete for h in handshakes)
+    return replace(findings, handshakes=handshakes, warnings=warnings), is_whole
+
+
+def find_handshakes(frames: Sequence[Frame]) -> Findings:
+    """The findings of a capture's frames, or of any slice of them."""
+    sent = mac.transmissions(frames)
+    reassembly = reassemble(sent)
+    edhoc_sessions, transfers = edhoc.find_sessions(coap.find_transfers(reassembly.datagrams))
+    tls_sessions, transfers = tls_over_coap.find_sessions(transfers)
+    sessions = dtls.find_sessions(reassembly.datagrams) + edhoc_sessions + tls_sessions
+    sessions.sort(key=lambda session: session.datagrams[0].datagram.first_frame)
+    _attach_headless(sessions, reassembly.headless)
+    labels = [label for session in sessions for label in session.datagrams]
+    counted = sum(
+        part.frame.ip_fragments + part.retries + part.acks_seen
+        for label in labels
+        for part in label.datagram.parts
+    )
+    plain = [part.labelled(part.plain_name) for transfer in transfers for part in transfer.parts]
+    return Findings(
+        handshakes=[_handshake(session) for session in sessions],
+        plain_messages=[_message(label) for label in _in_order(plain)],
+        senders=_senders(sent),
+        other_frames=max(len(frames) - counted, 0),
+        warnings=_warnings(frames, reassembly, {label.datagram for label in labels}),
+    )
+
+
+def _in_order(labels: list[Labelled]) -> list[Labelled]:
+    return sorted(labels, key=lambda label: label.datagram.first_frame)
+
+
+def _link(datagram: Datagram) -> frozenset[str]:
+    frame = datagram.parts[0].frame
+    return frozenset((frame.source, frame.destination))
+
+
+def _attach_headless(sessions: list[Session], headless: list[Datagram]) -> None:
+    """Give a datagram whose ports are unknown to the handshake that its two nodes were in."""
+    by_link = defaultdict(list)
+    for session in sessions:
+        by_link[_link(session.datagrams[0].datagram)].append(session)
+    for datagram in headless:
+        candidates = by_link[_link(datagram)]
+        frame = datagram.first_frame
+        index = bisect_right(candidates, frame, key=lambda s: s.datagrams[0].datagram.first_frame)
+        for session in candidates[max(index - 1, 0) : index + 1]:
+            starts = [
+                label.datagram.first_frame for label in session.datagrams if not label.is_data
+            ]
+            if session.problem or min(starts, default=0) < frame < max(starts, default=0):
+                first = session.datagrams[0]
+                is_same = first.datagram.parts[0].frame.source == datagram.source.address
+                direction = first.direction if is_same else peer(first.direction)
+                label = Labelled(datagram, direction, "unknown")
+                label.repeat = any(_ends_alike(datagram, o.datagram) for o in session.datagrams)
+                session.datagrams.append(label)
+                break
+
+
+def _ends_alike(headless: Datagram, other: Datagram) -> bool:
+    """Whether `other` is a whole copy: it has the same fragments, but for their tag."""
+
+    def untagged(datagram: Datagram) -> set[bytes]:
+        return {part.frame.payload[:2] + part.frame.payload[4:] for part in datagram.parts}
+
+    return not other.gap and untagged(headless) <= untagged(other)
+
+
+def _message(label: Labelled) -> Message:
+    datagram, parts = label.datagram, label.datagram.parts
+    first, last = parts[0].frame, parts[-1].last_attempt
+    mac_bytes = sum(part.frame.header_bytes for part in parts)
+    frame_bytes = sum(part.frame.length_bytes for part in parts)
+    return Message(
+        name=label.name,
+        name_inferred=label.inferred,
+        direction=label.direction,
+        sender=first.source,
+        frames=sum(part.frame.ip_fragments for part in parts),
+        mac_bytes=mac_bytes,
+        sixlowpan_bytes=frame_bytes - mac_bytes - datagram.seen_bytes,
+        coap_bytes=label.coap_bytes,
+        content_bytes=datagram.seen_bytes - label.coap_bytes,
+        air_bytes=sum(part.air_bytes for part in parts),
+        acks=sum(part.acks for part in parts),
+        acks_seen=sum(part.acks_seen for part in parts),
+        retries=sum(part.retries for part in parts),
+        retransmission=label.repeat,
+        first_frame=first.number,
+        time_s=first.time_s,
+        end_time_s=last.time_s + last.air_bytes * AIR_US_PER_BYTE / 1e6,
+    )
+
+
+def _handshake(session: Session) -> Handshake:
+    labels = _in_order(session.datagrams)
+    own = [label for label in labels if not label.is_data]
+    gaps = (label.datagram.gap for label in own if label.datagram.gap and not label.repeat)
+    messages = [_message(label) for label in own]
+    return Handshake(
+        protocol=session.protocol,
+        reason=next(gaps, session.problem),
+        initiator=str(session.initiator),
+        responder=str(session.responder),
+        messages=messages,
+        data_messages=[_message(label) for label in labels if label.is_data],
+        totals=Totals.of(messages),
+    )
+
+
+def _senders(sent: list[mac.Transmission]) -> dict[str, SenderCount]:
+    frames: Counter[str] = Counter()
+    retries: Counter[str] = Counter()
+    for transmission in sent:
+        frames[transmission.frame.source] += 1
+        retries[transmission.frame.source] += transmission.retries
+    return {sender: SenderCount(count, retries[sender]) for sender, count in frames.items()}
+
+
+def _is_surely_dtls(datagram: Datagram) -> bool:
+    """An encrypted record's first byte proves little, but a length that fits the datagram does."""
+    records = parse_records(datagram, "initiator", 0)
+    has_length = bool(records) and (records[0].content_type != UNIFIED or datagram.payload[0] & 4)
+    return bool(has_length) and datagram.payload.endswith(records[-1].body)
+
+
+def _warnings(frames: Sequence[Frame], reassembly: Reassembly, used: set[Datagram]) -> list[str]:
+    """Name the traffic that could hide a handshake."""
+    kinds = Counter(frame.kind for frame in frames)
+    unused = [datagram for datagram in reassembly.datagrams if datagram not in used]
+    counts = {
+        "frames with a bad FCS, which were not read": kinds["bad_fcs"],
+        "frames with link-layer security, which cannot be read": kinds["secured"],
+        "data frames that hold no readable 6LoWPAN (ZigBee, for instance)": (
+            0 if used else reassembly.unreadable_frames
+        ),
+        "TCP packets, which are not searched for handshakes": 0 if used else kinds["tcp"],
+        "packets cut short by the capture's snapshot length": sum(
+            frame.cut_bytes > 0 for frame in frames
+        ),
+        "datagrams without their first fragment, outside any handshake": sum(
+            datagram not in used for datagram in reassembly.headless
+        ),
+        "datagrams that look like DTLS but follow no hello, as if the capture began late": sum(
+            _is_surely_dtls(datagram) for datagram in unused
+        ),
+    }
+    return [f"{what}: {count}" for what, count in counts.items() if count]

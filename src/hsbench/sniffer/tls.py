@@ -1,0 +1,142 @@
+"""What TLS and DTLS share: message types, the hellos, and the messages that version 1.2 needs."""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from hsbench.roles import Role
+from hsbench.sniffer.cursor import Cursor, TooShort
+from hsbench.sniffer.session import missing
+
+CHANGE_CIPHER_SPEC, ALERT, HANDSHAKE, DATA = 20, 21, 22, 23
+
+CLIENT_HELLO = "ClientHello"
+SERVER_HELLO = "ServerHello"
+HELLO_RETRY_REQUEST = "HelloRetryRequest"
+HELLO_VERIFY_REQUEST = "HelloVerifyRequest"
+CHANGE_CIPHER = "ChangeCipherSpec"
+CERTIFICATE = "Certificate"
+CERTIFICATE_REQUEST = "CertificateRequest"
+CERTIFICATE_VERIFY = "CertificateVerify"
+FINISHED = "Finished"
+TICKET = "NewSessionTicket"
+EARLY_DATA = "EarlyData"
+ALERT_NAME = "Alert"
+
+SESSION_TICKET, PRE_SHARED_KEY, EARLY_DATA_EXTENSION = 35, 41, 42
+SUPPORTED_VERSIONS, PSK_MODES, CONNECTION_ID = 43, 45, 54
+
+_NAMES = {
+    0: "HelloRequest",
+    1: CLIENT_HELLO,
+    2: SERVER_HELLO,
+    3: HELLO_VERIFY_REQUEST,
+    4: TICKET,
+    11: CERTIFICATE,
+    12: "ServerKeyExchange",
+    13: CERTIFICATE_REQUEST,
+    14: "ServerHelloDone",
+    15: CERTIFICATE_VERIFY,
+    16: "ClientKeyExchange",
+    20: FINISHED,
+    22: "CertificateStatus",
+}
+_ALERTS = {
+    0: "close_notify",
+    10: "unexpected_message",
+    20: "bad_record_mac",
+    40: "handshake_failure",
+    42: "bad_certificate",
+    46: "certificate_unknown",
+    47: "illegal_parameter",
+    48: "unknown_ca",
+    50: "decode_error",
+    51: "decrypt_error",
+    70: "protocol_version",
+    80: "internal_error",
+    115: "unknown_psk_identity",
+}
+_RETRY_RANDOM = bytes.fromhex("cf21ad74e59a6111be1d8c021e65b891c2a211167abb8c5e079e09e2c8a8339c")
+_VERSION_1_3 = (b"\x03\x04", b"\xfe\xfc")
+_SUITES_1_3 = range(0x1301, 0x1306)
+_AES_256_GCM_SHA384, _AES_128_CCM_8 = 0x1302, 0x1305
+_EMPTY_CERTIFICATE_BYTES = 3
+
+
+@dataclass(slots=True)
+class Hello:
+    """As much of a ClientHello or ServerHello as was captured."""
+
+    random: bytes = b""
+    suites: list[int] = field(default_factory=list)
+    extensions: dict[int, bytes] = field(default_factory=dict)
+
+    @property
+    def is_1_3(self) -> bool:
+        """Whether it offers, or chooses, version 1.3."""
+        versions = self.extensions.get(SUPPORTED_VERSIONS, b"")
+        return any(version in versions for version in _VERSION_1_3) or any(
+            suite in _SUITES_1_3 for suite in self.suites
+        )
+
+    @property
+    def tag_bytes(self) -> int:
+        return 8 if self.suites == [_AES_128_CCM_8] else 16
+
+    @property
+    def hash_bytes(self) -> int:
+        return 48 if self.suites == [_AES_256_GCM_SHA384] else 32
+
+    @property
+    def connection_id_bytes(self) -> int:
+        """The length of the ID in the records that its sender receives."""
+        return len(self.extensions.get(CONNECTION_ID, b"")[1:])
+
+
+def parse_hello(body: bytes, *, from_client: bool, datagram: bool) -> Hello:
+    hello = Hello()
+    cursor = Cursor(body, 2)
+    with contextlib.suppress(TooShort):
+        hello.random = cursor.take(32)
+        cursor.vector()  # session ID
+        if from_client and datagram:
+            cursor.vector()  # cookie
+        suites = Cursor(cursor.vector(2) if from_client else cursor.take(2))
+        while suites:
+            hello.suites.append(suites.number(2))
+        cursor.take(cursor.number() if from_client else 1)  # compression
+        cursor.take(2)
+        while cursor:
+            kind = cursor.number(2)
+            hello.extensions[kind] = cursor.vector(2)
+    return hello
+
+
+def message_name(kind: int, body: bytes) -> str:
+    name = _NAMES.get(kind, f"Handshake({kind})")
+    return HELLO_RETRY_REQUEST if name == SERVER_HELLO and body[2:34] == _RETRY_RANDOM else name
+
+
+def alert_failure(sender: Role, body: bytes) -> str:
+    """The reason to give for an alert that ended a handshake; `body` is empty if encrypted."""
+    description = f" ({_ALERTS.get(body[1], body[1])})" if len(body) == 2 else ""
+    return f"the {sender} sent an alert{description}"
+
+
+def first_missing_1_2(sent: Mapping[Role, Mapping[str, int]], server_hello: Hello) -> str | None:
+    """What a version 1.2 handshake lacks, given the size of each message that each side sent."""
+    client, server = sent["initiator"], sent["responder"]
+    needed: list[tuple[Role, str]] = [("initiator", CLIENT_HELLO), ("responder", SERVER_HELLO)]
+    is_full = "ServerHelloDone" in server or "ClientKeyExchange" in client or FINISHED not in server
+    if is_full:
+        needed.append(("responder", "ServerHelloDone"))
+        if CERTIFICATE_REQUEST in server:
+            needed.append(("initiator", CERTIFICATE))
+        needed.append(("initiator", "ClientKeyExchange"))
+        if client.get(CERTIFICATE, 0) > _EMPTY_CERTIFICATE_BYTES:
+            needed.append(("initiator", CERTIFICATE_VERIFY))
+    needed += [("initiator", CHANGE_CIPHER), ("initiator", FINISHED)]
+    if SESSION_TICKET in server_hello.extensions:
+        needed.append(("responder", TICKET))
+    needed += [("responder", CHANGE_CIPHER), ("responder", FINISHED)]
+    return next((missing(role, name) for role, name in needed if name not in sent[role]), None)
