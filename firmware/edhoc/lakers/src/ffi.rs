@@ -1,0 +1,133 @@
+//! The types of `lakers.h` and `engine.h`.
+
+use lakers::{
+    BufferCred, BufferKid, BytesP256ElemLen, ConnId, Credential, CredentialTransfer, EADItem,
+    EDHOCError, EdhocMessageBuffer,
+};
+
+#[repr(C)]
+pub enum Status {
+    Ok,
+    Malformed,
+    UnknownCredential,
+    NotAuthentic,
+    WrongMethod,
+    WrongSuite,
+    CriticalEad,
+    Other,
+}
+
+/// Runs one step of the protocol. The result is a byte, since compilers size enums differently.
+pub fn status(step: impl FnOnce() -> Result<(), EDHOCError>) -> u8 {
+    (match step() {
+        Ok(()) => Status::Ok,
+        Err(EDHOCError::ParsingError) => Status::Malformed,
+        Err(EDHOCError::UnexpectedCredential) => Status::UnknownCredential,
+        Err(EDHOCError::MacVerificationFailed) => Status::NotAuthentic,
+        Err(EDHOCError::UnsupportedMethod) => Status::WrongMethod,
+        Err(EDHOCError::UnsupportedCipherSuite) => Status::WrongSuite,
+        Err(EDHOCError::EADUnprocessable) => Status::CriticalEad,
+        Err(_) => Status::Other,
+    }) as u8
+}
+
+/// The benchmark understands no external authorization data, so it may only pass over some.
+pub fn pass_over(ead: &Option<EADItem>) -> Result<(), EDHOCError> {
+    match ead {
+        Some(item) if item.is_critical => Err(EDHOCError::EADUnprocessable),
+        _ => Ok(()),
+    }
+}
+
+#[repr(C)]
+pub struct Input {
+    data: *const u8,
+    length: usize,
+}
+
+impl Input {
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: only C makes an Input, and points it at that many bytes.
+        unsafe { core::slice::from_raw_parts(self.data, self.length) }
+    }
+
+    pub fn message(&self) -> Result<EdhocMessageBuffer, EDHOCError> {
+        EdhocMessageBuffer::new_from_slice(self.bytes()).or(Err(EDHOCError::ParsingError))
+    }
+}
+
+#[repr(C)]
+pub struct Output {
+    data: *mut u8,
+    length: usize,
+}
+
+impl Output {
+    pub fn set(&mut self, bytes: &[u8]) {
+        // SAFETY: only C makes an Output, with room for the longest result of its credentials.
+        unsafe {
+            self.data
+                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
+        self.length = bytes.len();
+    }
+}
+
+#[repr(C)]
+pub struct Id {
+    length: u8,
+    bytes: [u8; 7],
+}
+
+impl Id {
+    pub fn get(&self) -> Result<ConnId, EDHOCError> {
+        let bytes = self.bytes.get(..self.length.into());
+        bytes
+            .and_then(ConnId::from_slice)
+            .ok_or(EDHOCError::EncodingError)
+    }
+
+    /// Refuses a byte string that should have been sent as an integer, as RFC 9528 asks.
+    pub fn set(&mut self, id: ConnId) -> Result<(), EDHOCError> {
+        let bytes = id.as_slice();
+        if bytes.len() > self.bytes.len() || ConnId::from_slice(bytes) != Some(id) {
+            return Err(EDHOCError::ParsingError);
+        }
+        self.bytes[..bytes.len()].copy_from_slice(bytes);
+        self.length = bytes.len() as u8;
+        Ok(())
+    }
+}
+
+#[repr(C)]
+pub struct RawKey {
+    ccs: Input,
+    x: &'static BytesP256ElemLen,
+    kid: u8,
+}
+
+impl RawKey {
+    pub fn credential(&self) -> Result<Credential, EDHOCError> {
+        let too_long = |_| EDHOCError::CredentialTooLongError;
+        let ccs = BufferCred::new_from_slice(self.ccs.bytes()).map_err(too_long)?;
+        let kid = BufferKid::new_from_slice(&[self.kid]).map_err(too_long)?;
+        Ok(Credential::new_ccs(ccs, *self.x).with_kid(kid))
+    }
+}
+
+#[repr(C)]
+pub struct Identities {
+    pub private_key: &'static BytesP256ElemLen,
+    pub own: RawKey,
+    pub peer: RawKey,
+    by_value: bool,
+}
+
+impl Identities {
+    pub fn transfer(&self) -> CredentialTransfer {
+        match self.by_value {
+            true => CredentialTransfer::ByValue,
+            false => CredentialTransfer::ByReference,
+        }
+    }
+}
