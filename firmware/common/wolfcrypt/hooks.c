@@ -5,7 +5,7 @@
 #include <wolfssl/wolfcrypt/ecc.h>
 #include <wolfssl/wolfcrypt/ed25519.h>
 
-#include "phases.h"
+#include "logged.h"
 #include "platform.h"
 
 int wolfcrypt_seed(unsigned char *output, unsigned int size)
@@ -14,18 +14,8 @@ int wolfcrypt_seed(unsigned char *output, unsigned int size)
     return 0;
 }
 
-/* The build reads the names to wrap from the uses of this macro. */
-#define LOGGED(name, kind, parameters, arguments)                                                  \
-    __typeof__(name) __real_##name, __wrap_##name;                                                 \
-    int __wrap_##name parameters                                                                   \
-    {                                                                                              \
-        enum phase interrupted = phase_enter(kind);                                                \
-        int result = __real_##name arguments;                                                      \
-        phase_enter(interrupted);                                                                  \
-        return result;                                                                             \
-    }
-
 /* clang-format off */
+#ifdef HAVE_ECC
 LOGGED(wc_ecc_make_key_ex, PHASE_KEYGEN,
        (WC_RNG *rng, int size, ecc_key *key, int curve), (rng, size, key, curve))
 LOGGED(wc_ecc_shared_secret, PHASE_ECDH,
@@ -42,6 +32,7 @@ LOGGED(wc_ecc_verify_hash, PHASE_VERIFY,
 LOGGED(wc_ecc_verify_hash_ex, PHASE_VERIFY,
        (mp_int *r, mp_int *s, const byte *hash, word32 length, int *ok, ecc_key *key),
        (r, s, hash, length, ok, key))
+#endif
 
 #ifdef HAVE_CURVE25519
 LOGGED(wc_curve25519_make_key, PHASE_KEYGEN,

@@ -12,11 +12,18 @@
 #define WOLFSSL_USER_IO
 #define WOLFSSL_NO_SOCK
 #define NO_WRITEV
-#define NO_ASN_TIME
 #define USER_TICKS
 #define WOLFSSL_NO_ATOMICS
 #define WOLFSSL_IGNORE_FILE_WARN
 #define NO_ERROR_STRINGS
+
+/* Tickets and the pacing of retransmissions need the time since boot. Certificates' dates are
+ * never checked. */
+#ifdef WOLFCRYPT_HAS_CLOCK
+#define NO_ASN_TIME_CHECK
+#else
+#define NO_ASN_TIME
+#endif
 
 #define NO_WOLFSSL_MEMORY
 #define XMALLOC_OVERRIDE
@@ -30,12 +37,17 @@ int wolfcrypt_seed(unsigned char *output, unsigned int size);
 #define NO_DEV_RANDOM
 
 /* P-256, AES-CCM, SHA-256 and HKDF. */
+#ifdef WOLFCRYPT_NO_CURVES
+#define NO_ASN
+#define NO_BIG_INT
+#else
 #define HAVE_ECC
 #define ECC_USER_CURVES
 #define ECC_TIMING_RESISTANT
 #define HAVE_COMP_KEY
 #define WOLFSSL_SP_MATH
 #define WOLFSSL_HAVE_SP_ECC
+#endif
 #define HAVE_AESCCM
 #define WOLFSSL_AES_DIRECT
 #define NO_AES_CBC

@@ -1,6 +1,8 @@
 """wolfCrypt, which every protocol shares, with the configuration's back end."""
 
 import re
+from dataclasses import dataclass
+from pathlib import Path
 
 from hsbench.harness.build.recipe import CLibrary, Recipe, Target
 from hsbench.harness.build.sources import wolfssl_dir, wolfssl_version
@@ -13,31 +15,55 @@ _FILES = (
     *("sha256", "sha512", "sp_int", "wc_port", "wolfmath", "wc_encrypt", "error"),
     *("curve25519", "ed25519", "fe_operations", "ge_operations"),
 )
-_ASSEMBLY = {"WOLFSSL_SP_ASM": 1, "WOLFSSL_SP_ARM_CORTEX_M_ASM": 1}
+_ASSEMBLY = ("WOLFSSL_SP_ASM", "WOLFSSL_SP_ARM_CORTEX_M_ASM")
+
+
+@dataclass(frozen=True)
+class _BackEnd:
+    """What a value of `crypto` changes, for every protocol alike."""
+
+    assembly: bool = True
+    """Curve arithmetic in Cortex-M assembly. A host build always has the C instead."""
+    macros: tuple[str, ...] = ()
+    glue: tuple[str, ...] = ()
+    """Our files that it needs."""
+
+
+_BACK_ENDS = {
+    "asm": _BackEnd(),
+    "asm-small": _BackEnd(macros=("WOLFSSL_SP_SMALL",)),
+    "asm-ecb": _BackEnd(macros=("WOLFSSL_NRF51_AES",), glue=("ecb.c",)),
+    "c": _BackEnd(assembly=False),
+    "cryptocell": _BackEnd(),
+}
 
 
 def recipe(target: Target) -> Recipe:
     root = wolfssl_dir(target)
-    defines = {"WOLFSSL_USER_SETTINGS": 1, "SP_WORD_SIZE": 32}
-    portable = target.port == "host" or target.config.crypto == "c"
-    if not portable:
-        defines |= _ASSEMBLY
-    if target.config.crypto == "asm-small":
-        defines["WOLFSSL_SP_SMALL"] = 1
-    files = (*_FILES, "sp_c32" if portable else "sp_cortexm")
-    hooks = _OURS / "hooks.c"
-    wrapped = re.findall(r"^LOGGED\((\w+)", hooks.read_text(), re.MULTILINE)
-    return Recipe(
+    back_end = _BACK_ENDS[target.config.crypto]
+    assembly = back_end.assembly and target.port != "host"
+    macros = ("WOLFSSL_USER_SETTINGS", *back_end.macros, *(_ASSEMBLY if assembly else ()))
+    files = (*_FILES, "sp_cortexm" if assembly else "sp_c32")
+    library = Recipe(
         libraries=(
             CLibrary(
                 "wolfcrypt",
                 tuple(root / "wolfcrypt" / "src" / f"{name}.c" for name in files),
                 ours=False,
             ),
-            CLibrary("bench", (hooks,)),
+            CLibrary("wolfcrypt", tuple(_OURS / name for name in back_end.glue)),
         ),
-        defines=defines,
+        defines={**dict.fromkeys(macros, 1), "SP_WORD_SIZE": 32},
         include_dirs=(_OURS, root),
-        link_flags=tuple(f"-Wl,--wrap={name}" for name in wrapped),
         versions={"wolfssl": wolfssl_version(target)},
+    )
+    return library + logging_recipe(_OURS / "hooks.c")
+
+
+def logging_recipe(hooks: Path) -> Recipe:
+    """Links a C file whose `LOGGED` lines wrap library functions in phases."""
+    wrapped = re.findall(r"^LOGGED\((\w+)", hooks.read_text(), re.MULTILINE)
+    return Recipe(
+        libraries=(CLibrary("bench", (hooks,)),),
+        link_flags=tuple(f"-Wl,--wrap={name}" for name in wrapped),
     )

@@ -1,0 +1,18 @@
+/* Logs a library function as a phase, through the linker's --wrap. The build reads the names to
+ * wrap from the uses of this macro. */
+#ifndef LOGGED_H
+#define LOGGED_H
+
+#include "phases.h"
+
+#define LOGGED(name, kind, parameters, arguments)                                                  \
+    __typeof__(name) __real_##name, __wrap_##name;                                                 \
+    int __wrap_##name parameters                                                                   \
+    {                                                                                              \
+        enum phase interrupted = phase_enter(kind);                                                \
+        int result = __real_##name arguments;                                                      \
+        phase_enter(interrupted);                                                                  \
+        return result;                                                                             \
+    }
+
+#endif

@@ -1,0 +1,56 @@
+/* One (D)TLS session of a library (wolfssl/ or mbedtls/) on carrier.h. The TLS_ macros and
+ * tls_credentials.h come from the configuration. Whatever reports failure has called
+ * bench_fail(). */
+#ifndef ENGINE_H
+#define ENGINE_H
+
+#include "carrier.h"
+#include "protocol.h"
+
+/* RFC 5705 leaves labels that begin like this to private use. */
+#define ENGINE_EXPORTER_LABEL "EXPERIMENTAL hsbench"
+
+/* A CoAP ping in a record, upon which a DTLS server repeats an unacknowledged ticket. */
+#define ENGINE_PING_BYTES 4
+
+/* Every byte of this end's connection ID. */
+#define ENGINE_CID_BYTE (BENCH_INITIATOR ? 'I' : 'R')
+
+enum engine_status {
+    ENGINE_DONE,
+    ENGINE_WAITING, /* for the peer */
+    ENGINE_DATA,    /* engine_read() has application data, ahead of the handshake's end */
+    ENGINE_FAILED,
+};
+
+bool engine_setup(void);
+bool engine_open(void);
+
+/* Goes as far as the input allows. */
+enum engine_status engine_handshake(void);
+
+/* Returns the length of one record's data, BENCH_TIMEOUT or BENCH_ABORTED. */
+int engine_read(uint8_t *buffer, size_t capacity);
+bool engine_write(const uint8_t *data, size_t length);
+
+bool engine_export(uint8_t secret[PROTOCOL_SECRET_BYTES]);
+void engine_close(void);
+
+#if TLS_DATAGRAMS
+/* How long to wait for the peer before the next engine_timer_expired(). */
+uint32_t engine_timer_ms(void);
+bool engine_timer_expired(void);
+#endif
+
+#if TLS_EARLY_DATA && BENCH_INITIATOR
+/* Whether there is a key for 0-RTT. If so, engine_write() before the handshake sends it. */
+bool engine_can_write_early(void);
+#endif
+
+#if TLS_RESUMPTION && BENCH_INITIATOR
+/* Keeps the ticket that engine_read() has come across, if any. True once one is kept. */
+bool engine_keep_ticket(void);
+bool engine_resumed(void);
+#endif
+
+#endif

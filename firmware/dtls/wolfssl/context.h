@@ -1,0 +1,25 @@
+/* What the files of the wolfSSL engine share. */
+#ifndef CONTEXT_H
+#define CONTEXT_H
+
+#include <wolfssl/wolfcrypt/settings.h>
+
+#include <wolfssl/error-ssl.h>
+#include <wolfssl/ssl.h>
+
+#include "engine.h"
+
+/* Whether a setter's result is a success; if not, fails the attempt. */
+static inline bool accepted(int result)
+{
+    return result == WOLFSSL_SUCCESS || bench_fail("wolfSSL refused a setting or a key", result);
+}
+
+/* With the credentials and settings that every session shares; NULL after bench_fail(). */
+WOLFSSL_CTX *context_new(void);
+
+#if TLS_RESUMPTION && !BENCH_INITIATOR
+bool tickets_setup(WOLFSSL_CTX *context);
+#endif
+
+#endif

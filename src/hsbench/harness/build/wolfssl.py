@@ -1,0 +1,108 @@
+"""wolfSSL as the (D)TLS engine. What is compiled in changes the hellos, so each configuration gets
+only the features that it uses."""
+
+from hsbench.harness.build.recipe import CLibrary, Recipe, Target
+from hsbench.harness.build.sources import wolfssl_dir
+from hsbench.harness.config.dtls import Cipher, DtlsSettings
+from hsbench.paths import FIRMWARE
+
+_OURS = FIRMWARE / "dtls" / "wolfssl"
+_SUITES_13: dict[Cipher, str] = {
+    "aes-128-ccm": "AES128-CCM-SHA256",
+    "aes-128-ccm-8": "AES128-CCM-8-SHA256",
+    "aes-128-gcm": "AES128-GCM-SHA256",
+    "aes-256-gcm": "AES256-GCM-SHA384",
+}
+_KEY_EXCHANGES_12 = {"psk": "PSK", "psk-ecdhe": "ECDHE-PSK"}
+
+
+def recipe(target: Target) -> Recipe:
+    settings = target.config.dtls
+    datagrams = target.config.protocol == "dtls"
+    files = ["ssl", "internal", "keys", "tls", "wolfio"]
+    files += ["tls13"] if settings.version == "1.3" else []
+    files += ["dtls", "dtls13"] if datagrams else []
+    ours = ["context", "engine"]
+    ours += ["tickets"] if settings.resumes and target.role == "responder" else []
+    side = "client" if target.role == "initiator" else "server"
+    version = settings.version.replace(".", "_")
+    return Recipe(
+        libraries=(
+            CLibrary(
+                "wolfssl",
+                tuple(wolfssl_dir(target) / "src" / f"{name}.c" for name in files),
+                ours=False,
+            ),
+            CLibrary("app", tuple(_OURS / f"{name}.c" for name in ours)),
+        ),
+        defines={
+            **dict.fromkeys(_protocol_features(target) + _crypto_features(settings), ""),
+            # By default each session keeps 3 kB for an identity and a hint. A ticket is longer.
+            **({} if settings.resumes else {"MAX_PSK_ID_LEN": 32}),
+            "WOLFSSL_MAX_MTU": "PLATFORM_MAX_DATAGRAM",
+            # Answer a repeated flight once, not once for each of its records.
+            "DTLS13_MIN_RTX_INTERVAL": settings.retransmit_initial_ms // 4,
+            "TLS_METHOD": f"wolf{target.config.protocol.upper()}v{version}_{side}_method",
+            "TLS_SUITE": f'"{_suite(settings)}"',
+            "WOLFSSL_DEF_PSK_CIPHER": _psk_suite(settings),
+        },
+    )
+
+
+def _suite(settings: DtlsSettings) -> str:
+    suite = _SUITES_13[settings.cipher]
+    if settings.version == "1.3":
+        return f"TLS13-{suite}"
+    exchange = _KEY_EXCHANGES_12.get(settings.authentication, "ECDHE-ECDSA")
+    return f"{exchange}-{suite.removesuffix('-SHA256') if 'CCM' in suite else suite}"
+
+
+def _psk_suite(settings: DtlsSettings) -> str:
+    """The constant of the TLS 1.3 suite that an external PSK belongs to."""
+    return "TLS_" + _SUITES_13[settings.cipher].replace("AES", "AES_").replace("-", "_")
+
+
+def _protocol_features(target: Target) -> list[str]:
+    settings = target.config.dtls
+    datagrams = target.config.protocol == "dtls"
+    client = target.role == "initiator"
+    version_13 = settings.version == "1.3"
+    # A general-purpose client, like the paper's, announces its PSK modes without having a PSK.
+    announces_psk_modes = client and version_13 and not settings.minimal_extensions
+    features = {
+        "HAVE_TLS_EXTENSIONS HAVE_KEYING_MATERIAL": True,
+        "NO_SESSION_CACHE WOLFSSL_32BIT_MILLI_TIME": True,
+        "NO_WOLFSSL_SERVER" if client else "NO_WOLFSSL_CLIENT": True,
+        "WOLFSSL_TLS13 WOLFSSL_NO_TLS12": version_13,
+        "WOLFSSL_DTLS": datagrams,
+        "WOLFSSL_DTLS13 WOLFSSL_SEND_HRR_COOKIE": datagrams and version_13,
+        "WOLFSSL_DTLS_CID": settings.connection_id_bytes > 0,
+        "WOLFCRYPT_HAS_CLOCK": version_13 and (datagrams or settings.resumes),
+        "HAVE_SUPPORTED_CURVES": settings.uses_curve,
+        "HAVE_EXTENDED_MASTER": not version_13 and not settings.minimal_extensions,
+        "HAVE_RPK": settings.authentication == "rpk",
+        "WOLFSSL_ALWAYS_VERIFY_CB": settings.authentication == "certificate",
+        "NO_CERTS": settings.uses_psk,
+        "WOLFSSL_NO_CLIENT_AUTH": not settings.mutual,
+        "NO_PSK": settings.resumes or not (settings.uses_psk or announces_psk_modes),
+        "WOLFSSL_STATIC_PSK": settings.authentication == "psk",
+        "HAVE_SESSION_TICKET WOLFSSL_NO_DEF_TICKET_ENC_CB": settings.resumes,
+        "WOLFSSL_EARLY_DATA": settings.early_data,
+    }
+    return _switched_on(features)
+
+
+def _crypto_features(settings: DtlsSettings) -> list[str]:
+    features = {
+        "WOLFCRYPT_NO_CURVES": not settings.uses_curve,
+        "HAVE_AESGCM GCM_TABLE_4BIT": settings.cipher.endswith("gcm"),
+        "WOLFSSL_SHA384": settings.cipher == "aes-256-gcm",
+        "HAVE_ECC521 WOLFSSL_SP_521 NO_ECC256 WOLFSSL_SP_NO_256 WOLFSSL_SHA512": (
+            settings.curve == "P-521"
+        ),
+    }
+    return _switched_on(features)
+
+
+def _switched_on(features: dict[str, bool]) -> list[str]:
+    return [macro for macros, on in features.items() if on for macro in macros.split()]
