@@ -134,6 +134,9 @@ static void open_window(void)
 
 static bool run_handshake(void)
 {
+    if (!BENCH_HANDSHAKE) { /* the unprotected baseline: its only window is the traffic's */
+        return protocol_handshake();
+    }
     open_window();
     attempt.start_us = phases_start();
     bool completed = protocol_handshake();
@@ -282,7 +285,7 @@ static void put_counter(const char *key, uint32_t value)
 static void put_phases(void)
 {
     const struct phase_entry *entries;
-    size_t count = attempt.windows > 0 ? phases_logged(&entries) : 0;
+    size_t count = attempt.duration_us > 0 ? phases_logged(&entries) : 0;
     record_open_text("phases");
     for (size_t i = 0; i < count; i++) {
         uint32_t end_us =

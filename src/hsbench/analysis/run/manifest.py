@@ -12,6 +12,7 @@ from hsbench.roles import Role
 from hsbench.settings import validate
 
 MAX_JSON_BYTES = 64 << 20
+Status = Literal["running", "complete", "interrupted", "aborted"]
 
 
 class _Model(BaseModel):
@@ -51,8 +52,10 @@ class Manifest(_Model):
     format: int = evidence.FORMAT
     source: Literal["hardware", "emulated"]
     created: str
-    status: Literal["running", "complete", "interrupted", "aborted"] = "running"
+    status: Status = "running"
     error: str | None = None
+    recoveries: list[str] = []
+    """Why the boards were reset, each time that they were."""
     config: ConfigRecord
     implementation: str
     os: str

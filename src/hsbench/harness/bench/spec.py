@@ -18,6 +18,12 @@ class BenchSpec(settings.Settings):
     measured: Role = "initiator"
     recoveries: int = Field(3, ge=0, le=100)
     """How many times in one run a hung or restarted board is reset before the run is given up."""
+    answer_timeout_s: float = Field(5.0, gt=0, le=3600)
+    """For a board to boot or to answer a command, and for the sniffer to hear the probe."""
+    handshake_timeout_s: float | None = Field(None, gt=0, le=7200)
+    """For a result. By default, a little longer than the firmware's own deadline."""
+    gap_s: float = Field(0.1, ge=0.04, le=60)
+    """Quiet time between handshakes, from which the idle current is taken."""
     initiator: BoardSpec | None = None
     responder: BoardSpec | None = None
     meter: MeterSpec | None = None

@@ -37,6 +37,7 @@ def bench_recipe(target: Target) -> Recipe:
         libraries=(CLibrary("bench", tuple(sorted(_COMMON.glob("*.c")))),),
         defines={
             "BENCH_INITIATOR": int(target.role == "initiator"),
+            "BENCH_HANDSHAKE": int(config.protocol != "coap"),
             "BENCH_PHASES": int(config.phases),
             "BENCH_DEADLINE_MS": config.deadline_s * 1000,
             "BENCH_TRANSACTIONS": config.traffic.transactions if config.traffic else 0,

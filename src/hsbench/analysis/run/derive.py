@@ -1,0 +1,157 @@
+"""Derive a run folder's tables and summary from its evidence, and from nothing else."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hsbench.analysis.energy import Window, analyze_trace, integrate_spans
+from hsbench.analysis.memory import analyze_map
+from hsbench.analysis.run import evidence
+from hsbench.analysis.run.air import read_air
+from hsbench.analysis.run.folder import Run, load_run
+from hsbench.analysis.run.judge import Case, Row
+from hsbench.analysis.run.manifest import (
+    Attempt,
+    Manifest,
+    read_attempts,
+    read_manifest,
+    write_json,
+)
+from hsbench.analysis.run.summary import counted, summarize
+from hsbench.analysis.run.tables import make_table, read_table, write_csv
+from hsbench.analysis.run.windows import from_trace
+from hsbench.analysis.stats import outliers
+from hsbench.errors import InputError
+from hsbench.roles import ROLES, Role
+from hsbench.sniffer.dissect import read_capture
+from hsbench.sniffer.frame import Frame
+
+
+def _require(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"{path}: this evidence is missing, so the tables are left as they are")
+    return path
+
+
+def _frames(folder: Path, warnings: list[str]) -> Sequence[Frame]:
+    capture = read_capture(_require(folder / evidence.CAPTURE))
+    warnings += capture.warnings
+    return capture.frames
+
+
+def _marked_windows(
+    folder: Path, manifest: Manifest, warnings: list[str]
+) -> dict[Role, Sequence[Window]]:
+    _require(evidence.current_path(folder, manifest.bench.measured))
+    marked: dict[Role, Sequence[Window]] = {}
+    for role in ROLES:
+        if (path := evidence.current_path(folder, role)).is_file():
+            marker = _require(evidence.marker_path(folder, role))
+            trace = analyze_trace(path, voltage_v=manifest.bench.voltage_v, marker_path=marker)
+            marked[role] = trace.windows
+            if role == manifest.bench.measured:
+                warnings += trace.warnings
+    return marked
+
+
+def _cases(
+    folder: Path, manifest: Manifest, attempts: Sequence[Attempt], warnings: list[str]
+) -> list[Case]:
+    if not attempts:  # the instruments may never have started
+        return []
+    frames = _frames(folder, warnings) if manifest.bench.sniffer else None
+    metered = manifest.bench.voltage_v is not None
+    marked = _marked_windows(folder, manifest, warnings) if metered else {}
+    return [
+        Case(
+            manifest,
+            attempt,
+            None if frames is None else read_air(frames, attempt, manifest),
+            {
+                role: from_trace(windows, attempt, attempt.results[role])
+                for role, windows in marked.items()
+                if role in attempt.results
+            },
+        )
+        for attempt in attempts
+    ]
+
+
+def _handshakes(cases: Sequence[Case]) -> pd.DataFrame:
+    rows = []
+    secrets: dict[str, int] = {}
+    for case in cases:
+        rows.append(case.handshake_row(secrets))
+        if case.fingerprint is not None:
+            secrets.setdefault(case.fingerprint, case.attempt.handshake)
+    table = make_table(evidence.HANDSHAKES, rows)
+    for metric in ("duration_ms", "energy_mj"):
+        values = counted(table)[metric].dropna()
+        table.loc[values.index[outliers(values.to_numpy())], "outlier"] = True
+    return table
+
+
+def _phases(folder: Path, manifest: Manifest, cases: Sequence[Case]) -> pd.DataFrame:
+    rows: list[Row] = []
+    for role in ROLES:
+        placed = [pair for case in cases for pair in case.phase_rows(role)]
+        rows += (row for row, _ in placed)
+        if traced := [(row, span_s) for row, span_s in placed if span_s is not None]:
+            energies_mj = integrate_spans(
+                evidence.current_path(folder, role),
+                [span_s for _, span_s in traced],
+                voltage_v=manifest.bench.voltage_v,
+            )
+            for (row, _), energy_mj in zip(traced, energies_mj, strict=True):
+                row["energy_mj"] = energy_mj
+    return make_table(evidence.PHASES, rows).sort_values("handshake", kind="stable")
+
+
+def _static_memory(folder: Path, role: Role, warnings: list[str]) -> dict[str, Any]:
+    path = _require(evidence.map_path(folder, role))
+    report = analyze_map(path)
+    if not report.complete:
+        raise InputError(f"{path}: cut short, so the tables are left as they are")
+    warnings += report.warnings
+    return {
+        **report.total("protocol", "application")._asdict(),
+        "image": {"flash": report.flash, "static_ram": report.static_ram},
+        "components": {name: size._asdict() for name, size in report.components.items()},
+    }
+
+
+def _notes(manifest: Manifest, attempts: Sequence[Attempt]) -> list[str]:
+    notes = [f"the boards were reset because {reason}" for reason in manifest.recoveries]
+    made = sum(not attempt.warmup for attempt in attempts)
+    if manifest.status != "complete" or made < manifest.requested:
+        cause = manifest.error or "it was killed, is still going, or has lost evidence"
+        notes.append(f"the run ends after {made} of {manifest.requested} handshakes: {cause}")
+    if manifest.bench.voltage_v is None:
+        notes.append("no meter: there is no energy, and durations are from the board's own timer")
+    if not manifest.bench.sniffer:
+        notes.append("no sniffer: there are no bytes, and frames are as the boards counted them")
+    return notes
+
+
+def derive(folder: Path) -> Run:
+    manifest = read_manifest(folder)
+    attempts = read_attempts(folder)
+    warnings = _notes(manifest, attempts)
+    cases = _cases(folder, manifest, attempts, warnings)
+    memory = {role: _static_memory(folder, role, warnings) for role in ROLES}
+    tables = {
+        evidence.HANDSHAKES: _handshakes(cases),
+        evidence.MESSAGES: make_table(
+            evidence.MESSAGES, (row for case in cases for row in case.message_rows())
+        ),
+        evidence.PHASES: _phases(folder, manifest, cases),
+    }
+    for name, table in tables.items():
+        write_csv(folder / name, table)
+    # Described as they were saved, so that a later reader of the folder gets the same figures.
+    handshakes, phases = (read_table(folder, n) for n in (evidence.HANDSHAKES, evidence.PHASES))
+    portable = [warning.replace(f"{folder}/", "") for warning in warnings]
+    write_json(folder / evidence.SUMMARY, summarize(manifest, handshakes, phases, memory, portable))
+    return load_run(folder)

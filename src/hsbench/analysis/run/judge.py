@@ -1,0 +1,153 @@
+"""One attempt's evidence, weighed: whether it counts, and its rows in the derived tables."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from hsbench.analysis.energy import Window
+from hsbench.analysis.run.air import REQUEST_BYTES, AirEvidence
+from hsbench.analysis.run.manifest import Attempt, Manifest
+from hsbench.analysis.run.phases import responder_offset_ms, stretches
+from hsbench.analysis.run.tables import LAYERS
+from hsbench.analysis.run.windows import Windows, from_timer
+from hsbench.roles import ROLES, Role
+
+Row = dict[str, object]
+_NO_HANDSHAKE = Window(0.0, 0.0, 0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Case:
+    manifest: Manifest
+    attempt: Attempt
+    air: AirEvidence | None
+    """None without a sniffer."""
+    marked: Mapping[Role, Windows]
+    """Of each board that has a trace and gave a result."""
+
+    @property
+    def _has_handshake(self) -> bool:
+        return self.manifest.config.protocol != "coap"
+
+    @property
+    def fingerprint(self) -> str | None:
+        result = self.attempt.results.get("initiator")
+        return result.fingerprint if result and result.ok and self._has_handshake else None
+
+    @property
+    def starts_s(self) -> dict[Role, float]:
+        return {role: w.handshake.start_s for role, w in self.marked.items() if w.handshake}
+
+    def reason(self, earlier_secrets: Mapping[str, int]) -> str | None:
+        """Why it does not count, if it does not."""
+        results = self.attempt.results
+        if self.attempt.problem or len(results) < len(ROLES):
+            return self.attempt.problem or "a board gave no result"
+        failed = [
+            f"{role}: {result.reason}" + (f" ({result.code})" if result.code else "")
+            for role, result in results.items()
+            if not result.ok
+        ]
+        if failed:
+            return "; ".join(failed)
+        if len({result.fingerprint for result in results.values()}) > 1:
+            return "the two boards derived different secrets"
+        if self.fingerprint in earlier_secrets:
+            return f"the secret is that of handshake {earlier_secrets[self.fingerprint]}"
+        windows = self._windows()
+        return (self.air and self.air.problem) or windows.problem
+
+    def _windows(self) -> Windows:
+        measured = self.manifest.bench.measured
+        if measured not in self.attempt.results:
+            return Windows()
+        if self.manifest.bench.voltage_v is None:
+            return from_timer(self.attempt.results[measured])
+        return self.marked.get(measured, Windows(problem="the current trace is missing"))
+
+    def _cost(self) -> Row:
+        windows, metered = self._windows(), self.manifest.bench.voltage_v is not None
+        row: Row = {}
+        if window := (windows.handshake if self._has_handshake else _NO_HANDSHAKE):
+            row["duration_ms"] = window.duration_ms
+            for name in ("start_s", "energy_mj", "above_idle_mj", "charge_mc") if metered else ():
+                row[name] = getattr(window, name)
+        traffic, window = self.manifest.config.traffic, windows.traffic
+        if traffic and window and window.duration_ms:
+            count = traffic.transactions
+            bits = 8 * (REQUEST_BYTES + traffic.response_bytes) * count
+            row["throughput_kbit_s"] = bits / window.duration_ms
+            totals = {
+                "transaction_ms": window.duration_ms,
+                "transaction_mj": window.energy_mj,
+                "transaction_above_idle_mj": window.above_idle_mj,
+            }
+            row |= {name: total / count for name, total in totals.items() if total is not None}
+        return row
+
+    def handshake_row(self, earlier_secrets: Mapping[str, int]) -> Row:
+        attempt, reason = self.attempt, self.reason(earlier_secrets)
+        row: Row = {
+            "handshake": attempt.handshake,
+            "warmup": attempt.warmup,
+            "ok": reason is None,
+            "outlier": False,
+            "recovered": attempt.recovered,
+            "reason": reason,
+            "last_message": self.air.last_message if reason and self.air else None,
+            "fingerprint": self.fingerprint,
+            **self._cost(),
+        }
+        for role, result in attempt.results.items():
+            row[f"{role}_peak_stack"] = result.peak_stack
+            row[f"{role}_peak_heap"] = result.peak_heap
+        if len(attempt.results) == len(ROLES):
+            row |= self._counters()
+        return row | (self.air.figures if self.air else {})
+
+    def _counters(self) -> Row:
+        """The boards' own counts, some of which a capture then replaces."""
+        results = self.attempt.results
+        row: Row = {"retransmissions": sum(r.retransmissions for r in results.values())}
+        if self.manifest.config.traffic:
+            row["transactions"] = results["initiator"].transactions
+            row["early_transactions"] = results["initiator"].early_transactions
+        elif self.air is None:
+            for column, counter in (("frames", "frames_sent"), ("retries", "retries")):
+                counts = [getattr(result, counter) for result in results.values()]
+                row[column] = None if None in counts else sum(counts)
+        return row
+
+    def message_rows(self) -> Iterator[Row]:
+        if self.air is None:
+            return
+        shares_clock = self.manifest.source == "emulated"
+        origin_s = self.starts_s.get("initiator") if shares_clock else None
+        copied = ("name", "name_inferred", "direction", "retransmission", "frames", *LAYERS)
+        for kind, messages in (("handshake", self.air.messages), ("data", self.air.data_messages)):
+            for message in messages:
+                row: Row = {"handshake": self.attempt.handshake, "kind": kind}
+                row |= {name: getattr(message, name) for name in (*copied, "air_bytes", "retries")}
+                if origin_s is not None:
+                    row["start_ms"] = (message.time_s - origin_s) * 1e3
+                    row["end_ms"] = (message.end_time_s - origin_s) * 1e3
+                yield row
+
+    def phase_rows(self, role: Role) -> Iterator[tuple[Row, tuple[float, float] | None]]:
+        """Each row, and its span on that board's trace if there is one."""
+        results, starts_s = self.attempt.results, self.starts_s
+        if role not in results:
+            return
+        shift_ms = responder_offset_ms(results, starts_s) if role == "responder" else 0.0
+        for stretch in stretches(results[role]):
+            row: Row = {
+                "handshake": self.attempt.handshake,
+                "role": role,
+                "phase": stretch.phase,
+                "start_ms": shift_ms + stretch.offset_ms,
+                "duration_ms": stretch.duration_ms,
+            }
+            if role in starts_s:
+                start_s = starts_s[role] + stretch.offset_ms / 1e3
+                yield row, (start_s, start_s + stretch.duration_ms / 1e3)
+            else:
+                yield row, None

@@ -1,0 +1,43 @@
+"""A board's phase log, laid on the trace."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from hsbench.analysis.run.manifest import Result
+from hsbench.roles import Role
+
+PHASE_NAMES = {
+    "k": "keygen",
+    "e": "ecdh",
+    "s": "sign",
+    "v": "verify",
+    "t": "send",
+    "w": "wait",
+    "o": "other",
+}
+
+
+@dataclass(frozen=True)
+class Stretch:
+    phase: str
+    offset_ms: float
+    """From the start of the board's own window."""
+    duration_ms: float
+
+
+def stretches(result: Result) -> Iterator[Stretch]:
+    offset_us = 0
+    for letter, digits in re.findall(r"([a-z])(\d{1,10})", result.phases):
+        if length_us := int(digits):
+            yield Stretch(PHASE_NAMES.get(letter, "other"), offset_us / 1e3, length_us / 1e3)
+        offset_us += length_us
+
+
+def responder_offset_ms(results: Mapping[Role, Result], starts_s: Mapping[Role, float]) -> float:
+    """When the responder's window opens in the initiator's: by both markers if both were
+    recorded, otherwise when the initiator's first datagram is out."""
+    if len(starts_s) == 2:
+        return (starts_s["responder"] - starts_s["initiator"]) * 1e3
+    logged = stretches(results["initiator"]) if "initiator" in results else iter(())
+    return next((s.offset_ms + s.duration_ms for s in logged if s.phase == "send"), 0.0)

@@ -1,0 +1,55 @@
+"""What a board's trace says about one attempt, checked against that board's own timer."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hsbench.analysis.energy import Window
+from hsbench.analysis.run.manifest import Attempt, Result
+
+# A meter may stamp each marker edge only to the millisecond.
+_TOLERANCE_MS = 2.0
+_TOLERANCE_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Windows:
+    handshake: Window | None = None
+    traffic: Window | None = None
+    problem: str | None = None
+
+
+def _timed_ms(result: Result) -> dict[str, float]:
+    timed_us = {"handshake": result.duration_us, "traffic": result.traffic_us}
+    return {name: length_us / 1e3 for name, length_us in timed_us.items() if length_us}
+
+
+def from_timer(result: Result) -> Windows:
+    """For a bench without a meter: lengths alone."""
+    windows = {name: Window(0.0, length_ms) for name, length_ms in _timed_ms(result).items()}
+    return Windows(windows.get("handshake"), windows.get("traffic"))
+
+
+def from_trace(marked: Sequence[Window], attempt: Attempt, result: Result) -> Windows:
+    """The attempt's share of a trace's windows, which are in order of time."""
+    first, end = (
+        bisect_left(marked, time_s, key=lambda window: window.start_s)
+        for time_s in attempt.span_s or (0.0, 0.0)
+    )
+    own, timed = marked[first:end], _timed_ms(result)
+    if problem := next((window.problem for window in own if window.problem), None):
+        return Windows(problem=f"the trace is incomplete: {problem}")
+    if len(own) != len(timed):
+        return Windows(
+            problem=f"the board marked {len(timed)} windows, but the trace has {len(own)}; "
+            "is the marker stuck, or its wire loose?"
+        )
+    for window, timed_ms in zip(own, timed.values(), strict=True):
+        marked_ms = window.duration_ms or 0.0
+        if abs(marked_ms - timed_ms) > max(_TOLERANCE_MS, _TOLERANCE_SHARE * timed_ms):
+            return Windows(
+                problem=f"the marker was high for {marked_ms:.1f} ms, "
+                f"but the board timed {timed_ms:.1f} ms"
+            )
+    named = dict(zip(timed, own, strict=True))
+    return Windows(named.get("handshake"), named.get("traffic"))

@@ -1,0 +1,16 @@
+"""Open the bench that a bench file describes. One kind never stands in for the other."""
+
+from contextlib import AbstractContextManager
+
+from hsbench.harness.bench.interfaces import Bench
+from hsbench.harness.bench.spec import BenchSpec
+
+
+def open_bench(spec: BenchSpec) -> AbstractContextManager[Bench]:
+    if spec.emulator is not None:
+        from hsbench.harness.emulator.bench import open_emulated
+
+        return open_emulated(spec)
+    from hsbench.harness.drivers.bench import open_hardware
+
+    return open_hardware(spec)

@@ -1,0 +1,24 @@
+"""`hsbench analyze`"""
+
+from pathlib import Path
+
+import click
+
+from hsbench.analysis.run.derive import derive
+from hsbench.analysis.run.summary import is_sound
+from hsbench.harness.commands.common import finish, json_option
+from hsbench.harness.run.output import print_runs, run_warnings
+from hsbench.terminal import print_json
+
+
+@click.command("analyze")
+@click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
+@json_option
+def command(folder: Path, as_json: bool) -> None:
+    """Derive a run folder's tables again from its evidence."""
+    run = derive(folder)
+    if as_json:
+        print_json(run.summary)
+    else:
+        print_runs([run])
+    finish(ok=is_sound(run.summary), warnings=run_warnings([run]))

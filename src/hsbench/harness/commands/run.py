@@ -1,0 +1,124 @@
+"""`hsbench run`"""
+
+import math
+from pathlib import Path
+
+import click
+
+from hsbench.analysis.run.summary import is_sound
+from hsbench.harness.bench.spec import load_bench
+from hsbench.harness.build.pair import obstacle
+from hsbench.harness.build.recipe import Checkouts, Port
+from hsbench.harness.commands import firmware_options as options
+from hsbench.harness.commands.common import finish, json_option
+from hsbench.harness.config.selection import select
+from hsbench.harness.run.output import print_runs, run_warnings
+from hsbench.harness.run.session import Request, run_session
+from hsbench.terminal import print_json, warn
+
+MAX_HANDSHAKES = 10_000
+
+
+@click.command("run")
+@options.configs_argument
+@click.option(
+    "-n",
+    "--handshakes",
+    type=click.IntRange(1, MAX_HANDSHAKES),
+    default=20,
+    show_default=True,
+    help="Handshakes of each configuration.",
+)
+@click.option(
+    "--bench",
+    type=click.Path(path_type=Path),
+    help="A bench file.  [default: the emulated bench]",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=1,
+    show_default=True,
+    help="Fixes every random choice of the emulated bench.",
+)
+@click.option(
+    "--loss",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    help="Chance, from 0 to 1, that a frame or an ACK is lost (emulated bench).",
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="results",
+    show_default=True,
+    help="Runs go into OUT/<config>/<UTC stamp>/.",
+)
+@click.option(
+    "--rounds",
+    type=click.IntRange(1, 1000),
+    default=1,
+    help="Share the handshakes among this many interleaved rounds.",
+)
+@click.option(
+    "--warmup",
+    type=click.IntRange(0, 1000),
+    default=0,
+    help="Further handshakes to run first, which are marked and not counted.",
+)
+@click.option("--profile", is_flag=True, help="Also write flame graphs (emulated bench).")
+@click.option(
+    "--os",
+    "port",
+    type=click.Choice(["bare", "riot"]),
+    default=options.default_port,
+    help=options.OS_HELP,
+)
+@options.wolfssl_option
+@options.lakers_option
+@json_option
+def command(
+    words: tuple[str, ...],
+    handshakes: int,
+    bench: Path | None,
+    seed: int,
+    loss: float,
+    out: Path,
+    rounds: int,
+    warmup: int,
+    profile: bool,
+    port: Port,
+    wolfssl: Path | None,
+    lakers: Path | None,
+    as_json: bool,
+) -> None:
+    """Build, flash, measure and analyse each CONFIG: a name, a set (paper, all) or a path."""
+    if math.isnan(loss):
+        raise click.BadParameter("not a number", param_hint="--loss")
+    spec = load_bench(bench)
+    emulated = spec.emulator is not None
+    selection = select(words, lambda config: obstacle(config, port, emulated=emulated))
+    request = Request(
+        configs=selection.configs,
+        out=out,
+        handshakes=handshakes,
+        port=port,
+        checkouts=Checkouts(wolfssl, lakers),
+        seed=seed,
+        rounds=rounds,
+        warmup=warmup,
+        loss=loss,
+        profile=profile,
+    )
+    outcome = run_session(request, spec)
+    runs = outcome.runs
+    if runs and as_json:
+        listed = [{"folder": str(run.folder), **run.summary} for run in runs]
+        print_json({"runs": listed, "skipped": selection.skipped})
+    elif runs:
+        print_runs(runs)
+    for warning in run_warnings(runs):
+        warn(warning)
+    if outcome.stopped_by is not None:
+        raise outcome.stopped_by
+    finish(ok=all(is_sound(run.summary) for run in runs))

@@ -1,0 +1,98 @@
+"""The two boards as one: bring them up, run one handshake, and recover them."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from hsbench.analysis.run.manifest import Result
+from hsbench.errors import ToolError
+from hsbench.harness.bench.interfaces import Bench
+from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.build.pair import Pair
+from hsbench.harness.run.consoles import BoardTrouble, Consoles, FirmwareFault, GarbledAnswer
+from hsbench.roles import ROLES, Role
+
+_ASKS_FOR_A_GARBLED_RESULT = 3
+
+
+class Boards:
+    def __init__(self, bench: Bench, spec: BenchSpec, images: Pair, folder: Path) -> None:
+        self._bench = bench
+        self._spec = spec
+        self._images = images
+        self._timeout_s = spec.answer_timeout_s
+        self._consoles = Consoles(bench, folder)
+
+    def flash(self) -> None:
+        for board in self._bench.boards.values():
+            board.read()  # an earlier image's output belongs in no log of this run
+        for role in ROLES:
+            self._bench.boards[role].flash(self._images[role].elf)
+        if self._bench.meter is not None:
+            # A chip stays in debug mode, and draws more, until its supply has been off.
+            self._bench.meter.power_cycle()
+        self._start()
+
+    def recover(self) -> None:
+        self._consoles.forget()
+        for board in self._bench.boards.values():
+            board.reset()
+        self._start()
+
+    def _start(self) -> None:
+        for role in ROLES:
+            self._confirm_image(role)
+        self._consoles.forget()
+        for role in ROLES:
+            self._consoles.send(role, f"start {self._spec.channel}")
+        for role in ROLES:
+            ready = self._consoles.expect(role, "ready", self._timeout_s)
+            if not ready["ok"]:
+                cause = f"{ready['reason']} ({ready['code']})"
+                raise FirmwareFault(f"the {role}'s firmware did not start: {cause}")
+
+    def _confirm_image(self, role: Role) -> None:
+        # A console may miss the boot record, and miss a command while the chip starts.
+        with contextlib.suppress(BoardTrouble):
+            self._consoles.expect(role, "boot", self._timeout_s, booting=True)
+        self._consoles.send(role, "id")
+        record = self._consoles.expect(role, "id", self._timeout_s, booting=True)
+        built = self._images[role].image_id
+        if record.get("image") != built:
+            raise ToolError(
+                f"the {role} runs stale firmware: {record.get('role')} image {record.get('image')}"
+                f", not {built} as just flashed; check that its probe and port are one board's"
+            )
+
+    def probe(self) -> None:
+        """Put a known datagram on the air."""
+        self._consoles.ask("initiator", "probe", "probed", self._timeout_s)
+
+    def arm(self) -> None:
+        for role in ROLES:
+            self._consoles.send(role, "arm")
+        for role in ROLES:
+            self._consoles.expect(role, "armed", self._timeout_s)
+
+    def handshake(self, timeout_s: float) -> Iterator[tuple[Role, Result]]:
+        """Trigger the armed boards, and yield each one's result as it comes."""
+        meter = self._bench.meter
+        if meter is not None and meter.can_trigger:
+            meter.trigger()
+        else:
+            self._consoles.send("initiator", "go")
+        yield "initiator", self._result("initiator", timeout_s)
+        self._consoles.send("responder", "report")
+        yield "responder", self._result("responder", timeout_s)
+
+    def _result(self, role: Role, timeout_s: float) -> Result:
+        for _ in range(_ASKS_FOR_A_GARBLED_RESULT):
+            try:
+                return Result.model_validate(self._consoles.expect(role, "result", timeout_s))
+            except GarbledAnswer:
+                self._consoles.send(role, "report")
+                timeout_s = self._timeout_s
+        return Result.model_validate(self._consoles.expect(role, "result", timeout_s))
+
+    def save_logs(self) -> None:
+        self._consoles.poll()

@@ -1,0 +1,80 @@
+"""Talk to the firmware on both boards, keeping a log of all that they print."""
+
+from collections import deque
+from pathlib import Path
+
+from hsbench.analysis.run import evidence
+from hsbench.errors import ToolError
+from hsbench.harness.bench.interfaces import Bench
+from hsbench.harness.records import Record, RecordReader
+from hsbench.roles import ROLES, Role
+
+
+class BoardTrouble(ToolError):
+    """A board fell silent or restarted; a reset may mend it."""
+
+
+class GarbledAnswer(BoardTrouble):
+    """A record arrived, but damaged."""
+
+
+class FirmwareFault(BoardTrouble):
+    """The firmware printed a fault record and stopped."""
+
+
+class Consoles:
+    def __init__(self, bench: Bench, folder: Path) -> None:
+        self._bench = bench
+        self._folder = folder
+        self._readers = {role: RecordReader() for role in ROLES}
+        self._unread: dict[Role, deque[Record]] = {role: deque() for role in ROLES}
+
+    def poll(self) -> None:
+        for role in ROLES:
+            if data := self._bench.boards[role].read():
+                with evidence.log_path(self._folder, role).open("ab") as log:
+                    log.write(data)
+                self._unread[role].extend(self._readers[role].feed(data))
+
+    def forget(self) -> None:
+        """Log, but do not act on, what has been printed so far."""
+        self.poll()
+        for unread in self._unread.values():
+            unread.clear()
+
+    def send(self, role: Role, line: str) -> None:
+        # The first newline ends whatever noise the board has taken for the start of a command.
+        self._bench.boards[role].write(f"\n{line}\n".encode("ascii"))
+
+    def _take(self, role: Role, kind: str, *, booting: bool) -> Record | None:
+        for other in ROLES:
+            for record in self._unread[other]:
+                if record["record"] == "fault":
+                    cause = f"{record.get('reason')} ({record.get('detail')})"
+                    raise FirmwareFault(f"the {other}'s firmware stopped: {cause}")
+                if record["record"] == "boot" and not booting:
+                    raise BoardTrouble(f"the {other} restarted")
+        unread = self._unread[role]
+        while unread:
+            if (record := unread.popleft())["record"] == kind:
+                return record
+        return None
+
+    def expect(self, role: Role, kind: str, timeout_s: float, *, booting: bool = False) -> Record:
+        """The board's next record of this kind. Trouble on either board ends the wait."""
+        deadline_s = self._bench.now_s() + timeout_s
+        damaged = self._readers[role].damaged
+        while True:
+            self.poll()
+            if record := self._take(role, kind, booting=booting):
+                return record
+            if self._readers[role].damaged > damaged and not booting:
+                raise GarbledAnswer(f"the {role}'s {kind} record was damaged by line noise")
+            left_s = deadline_s - self._bench.now_s()
+            if left_s <= 0:
+                raise BoardTrouble(f"the {role} printed no {kind} record within {timeout_s:g} s")
+            self._bench.wait_for_console(left_s)
+
+    def ask(self, role: Role, line: str, kind: str, timeout_s: float) -> Record:
+        self.send(role, line)
+        return self.expect(role, kind, timeout_s)

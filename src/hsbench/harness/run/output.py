@@ -1,0 +1,168 @@
+"""The tables that `hsbench run` and `hsbench analyze` print."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from hsbench.analysis import published
+from hsbench.analysis.run.folder import Run
+from hsbench.analysis.run.summary import Summary, counted
+from hsbench.roles import ROLES
+from hsbench.terminal import print_table
+
+Row = Sequence[object]
+_PUBLISHED = "published"
+_BYTES = ("messages", "frames", "mac_bytes", "sixlowpan_bytes", "coap_bytes", "content_bytes")
+_MEMORY = ("flash", "static_ram", "peak_stack", "peak_heap")
+_MAX_FAILURES_SHOWN = 10
+
+
+def _mean(summary: Summary, metric: str, digits: int = 1) -> str | None:
+    if summary[metric] is None:
+        return None
+    return f"{summary[metric]['mean']:.{digits}f}".removesuffix(".0")
+
+
+def _spread(summary: Summary, metric: str) -> str | None:
+    figures = summary[metric]
+    return figures and f"{figures['mean']:.2f} ({figures['sd']:.2f})"
+
+
+def _paper(run: Run) -> dict[Any, Any] | None:
+    """The paper's figures, if this is one of its configurations on a clean link."""
+    results = published.paper_results()
+    rows = results[results["config"] == run.name].to_dict("records")
+    return rows[0] if rows and not run.manifest.loss else None
+
+
+def _message_rows(run: Run) -> list[Row]:
+    messages = run.messages[run.messages["handshake"].isin(counted(run.handshakes)["handshake"])]
+    messages = messages[(messages["kind"] == "handshake") & ~messages["retransmission"]]
+    place = messages.groupby(["handshake", "name", "direction"]).cumcount()
+    groups = messages.groupby([messages["name"], messages["direction"], place], sort=False)
+    return [
+        (
+            rows["name"].iloc[0] + ("*" if rows["name_inferred"].any() else ""),
+            rows["direction"].iloc[0],
+            *(f"{rows[c].mean():.1f}".removesuffix(".0") for c in _BYTES[1:]),
+        )
+        for _, rows in groups
+    ]
+
+
+def _byte_rows(run: Run) -> Iterator[Row]:
+    summary, paper = run.summary, _paper(run)
+    counts = summary["handshakes"]
+    total = summary["bytes"]
+    yield (
+        *(run.name, summary["source"], summary["implementation"]),
+        f"{counts['ok']}/{counts['requested']}",
+        *(_mean(summary, metric) for metric in (*_BYTES, "bytes", "air_bytes")),
+        f"{total['mean'] / paper['bytes'] - 1:+.1%}" if paper and total else "",
+    )
+    if paper:
+        yield ("", _PUBLISHED, "", "", *(paper[metric] for metric in (*_BYTES, "bytes")), None, "")
+
+
+def _cost_rows(run: Run) -> Iterator[Row]:
+    summary = run.summary
+    figures = (_spread(summary, metric) for metric in ("duration_ms", "energy_mj", "above_idle_mj"))
+    yield (run.name, f"{summary['source']}, {summary['basis']['time']}", *figures)
+    if paper := _paper(run):
+        duration = f"{paper['duration_ms']:.2f} ({paper['duration_sd_ms']:.2f})"
+        energy = f"{paper['energy_mj']:.2f} ({paper['energy_sd_mj']:.2f})"
+        yield ("", f"{_PUBLISHED}, measured (RIOT, CryptoCell)", duration, energy, None)
+
+
+def _memory_rows(run: Run) -> Iterator[Row]:
+    for role in ROLES:
+        memory = run.summary["memory"][role]
+        name = run.name if role == ROLES[0] else ""
+        image = (memory["image"]["flash"], memory["image"]["static_ram"])
+        yield (name, run.summary["source"], role, *(memory[key] for key in _MEMORY), *image)
+    if paper := _paper(run):
+        yield ("", _PUBLISHED, ROLES[0], *(paper[key] for key in _MEMORY), None, None)
+
+
+def _loss_row(run: Run) -> Row:
+    summary = run.summary
+    duration, rate = summary["duration_ms"], summary["success_rate"]
+    return (
+        *(run.name, f"{run.manifest.loss:.0%}", None if rate is None else f"{rate:.0%}"),
+        *(duration and duration["median"], summary["duration_p95_ms"]),
+        summary["energy_per_success_mj"],
+        *(_mean(summary, metric) for metric in ("retries", "retransmissions")),
+    )
+
+
+def _traffic_row(run: Run) -> Row:
+    summary = run.summary
+    sizes = ("request_overhead_bytes", "response_overhead_bytes", "transaction_bytes")
+    return (
+        *(run.name, f"{summary['source']}, {summary['basis']['time']}"),
+        *(_mean(summary, metric) for metric in sizes),
+        *(_mean(summary, m, 3) for m in ("transaction_ms", "transaction_mj")),
+        _mean(summary, "throughput_kbit_s"),
+    )
+
+
+def _failure_rows(run: Run) -> Iterator[Row]:
+    failures = run.summary["failures"]
+    for failure in failures[:_MAX_FAILURES_SHOWN]:
+        yield (run.name, failure["handshake"], failure["last_message"] or None, failure["reason"])
+    if len(failures) > _MAX_FAILURES_SHOWN:
+        yield (
+            run.name,
+            "",
+            "",
+            f"and {len(failures) - _MAX_FAILURES_SHOWN} more; see handshakes.csv",
+        )
+
+
+def print_runs(runs: Sequence[Run]) -> None:
+    layers = ("Frames", "MAC", "6LoWPAN", "CoAP", "Content")
+    if len(runs) == 1 and (rows := _message_rows(runs[0])):
+        note = "; * inferred, since it is encrypted" if any("*" in str(r[0]) for r in rows) else ""
+        title = f"Messages of {runs[0].name} ({runs[0].manifest.source}; mean bytes{note})"
+        print_table(title, ("Message", "From", *layers), rows, text_columns=2)
+    print_table(
+        "Bytes of one handshake (mean)",
+        (
+            "Configuration",
+            "Source",
+            "Library",
+            "OK",
+            "Messages",
+            *layers,
+            "Total",
+            "Air",
+            "vs paper",
+        ),
+        [row for run in runs for row in _byte_rows(run)],
+        text_columns=3,
+    )
+    print_table(
+        f"Time and energy of the {runs[0].manifest.bench.measured}: mean (SD)",
+        ("Configuration", "Source", "ms", "mJ", "mJ above idle"),
+        [row for run in runs for row in _cost_rows(run)],
+        text_columns=2,
+    )
+    if lossy := [_loss_row(run) for run in runs if run.manifest.loss]:
+        header = ("Loss", "Success", "Median ms", "95th ms", "mJ a success", "Retries", "Resent")
+        print_table("On a lossy link (emulated, modelled)", ("Configuration", *header), lossy)
+    if traffic := [_traffic_row(run) for run in runs if run.manifest.config.traffic]:
+        header = ("Source", "Request +B", "Response +B", "Bytes", "ms", "mJ", "kbit/s")
+        print_table("One transaction (mean)", ("Configuration", *header), traffic, text_columns=2)
+    header = ("Source", "Role", "Flash", "Static RAM", "Stack", "Heap", "Image flash", "Image RAM")
+    print_table(
+        "Memory in bytes: protocol library and application, then the whole image",
+        ("Configuration", *header),
+        [row for run in runs for row in _memory_rows(run)],
+        text_columns=3,
+    )
+    if failures := [row for run in runs for row in _failure_rows(run)]:
+        columns = ("Configuration", "Handshake", "Last message", "Reason")
+        print_table("Failed, and left out of the means", columns, failures, text_columns=4)
+
+
+def run_warnings(runs: Sequence[Run]) -> list[str]:
+    return [f"{run.name}: {warning}" for run in runs for warning in run.summary["warnings"]]

@@ -1,0 +1,106 @@
+"""What one run is to do, and the folder and manifest that it starts with."""
+
+import itertools
+import platform
+import shutil
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import quote
+
+from hsbench.analysis.run import evidence
+from hsbench.analysis.run.manifest import BenchRecord, ConfigRecord, Manifest, Series
+from hsbench.errors import InputError
+from hsbench.harness.bench.interfaces import Bench
+from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.build.cache import digest, file_digest
+from hsbench.harness.build.pair import Pair
+from hsbench.harness.build.recipe import Port
+from hsbench.harness.config.experiment import Config
+from hsbench.harness.run.provenance import commit, tshark_version
+from hsbench.roles import ROLES
+
+_MAX_FOLDER_NAME = 120
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    images: Pair
+    port: Port
+    handshakes: int
+    seed: int
+    series: Series
+    out: Path
+    warmup: int = 0
+    loss: float = 0.0
+    profile: bool = False
+
+
+def folder_name(name: str) -> str:
+    """A configuration's name as one harmless part of a path."""
+    escaped = quote(name, safe="").replace("~", "%7E")
+    if escaped.startswith((".", "-")) or escaped in ("published", "reference"):
+        escaped = f"%{ord(escaped[0]):02X}{escaped[1:]}"
+    return escaped if len(escaped) <= _MAX_FOLDER_NAME else escaped[:80] + digest(name)
+
+
+def make_output_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write there: {error.strerror}") from error
+
+
+def create_folder(plan: Plan, now: datetime) -> Path:
+    """A new run folder holding the images. An existing one is never written to."""
+    parent = plan.out / folder_name(plan.config.name)
+    make_output_folder(parent)
+    stamp = now.strftime("%Y%m%dT%H%M%SZ")
+    for suffix in itertools.count(1):
+        folder = parent / (stamp if suffix == 1 else f"{stamp}-{suffix}")
+        try:
+            folder.mkdir()
+            break
+        except FileExistsError:
+            continue
+    for role in ROLES:
+        shutil.copyfile(plan.images[role].elf, evidence.elf_path(folder, role))
+        shutil.copyfile(plan.images[role].map, evidence.map_path(folder, role))
+    (folder / evidence.ATTEMPTS).touch()
+    return folder
+
+
+def first_manifest(plan: Plan, bench: Bench, spec: BenchSpec) -> Manifest:
+    return Manifest(
+        source=bench.source,
+        created=datetime.now(UTC).isoformat(timespec="microseconds"),
+        config=ConfigRecord.model_validate(plan.config.model_dump(mode="json")),
+        implementation=plan.config.implementation,
+        os=plan.port,
+        seed=plan.seed,
+        loss=plan.loss,
+        requested=plan.handshakes,
+        warmup=plan.warmup,
+        series=plan.series,
+        bench=BenchRecord(
+            measured=spec.measured,
+            channel=spec.channel,
+            voltage_v=bench.meter.voltage_v if bench.meter else None,
+            sniffer=bench.sniffer is not None,
+            details=bench.describe(),
+        ),
+        commit=commit(),
+        versions={
+            "hsbench": metadata.version("handshake-bench"),
+            "python": platform.python_version(),
+            **plan.images["responder"].versions,
+            **plan.images["initiator"].versions,
+            **({"tshark": tshark_version()} if bench.sniffer else {}),
+        },
+        images={
+            role: {"id": image.image_id, "sha256": file_digest(image.elf)}
+            for role, image in plan.images.items()
+        },
+    )

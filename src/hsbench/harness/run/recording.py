@@ -1,0 +1,168 @@
+"""Record one run's evidence. Whatever ends it, the folder stays readable and says what happened."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from datetime import datetime
+
+from hsbench.analysis.run import evidence
+from hsbench.analysis.run.manifest import Attempt, Status, append_attempt, write_manifest
+from hsbench.errors import BenchError, ToolError
+from hsbench.harness.bench.interfaces import Bench, Conditions
+from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.run.boards import Boards
+from hsbench.harness.run.consoles import BoardTrouble, FirmwareFault
+from hsbench.harness.run.plan import Plan, create_folder, first_manifest
+from hsbench.terminal import progress, warn
+
+_PROBE_TEXT = b"hsbench probe"
+_PRIMING_TRIES = 10
+_DEADLINE_MARGIN_S = 5
+
+
+class GaveUp(BenchError):
+    """This configuration cannot go on, though the bench is sound and the next one may."""
+
+
+@contextlib.contextmanager
+def _afterwards(clean_up: Callable[[], None]) -> Iterator[None]:
+    """Clean up on every way out, without letting a second fault hide the first."""
+    try:
+        yield
+    except BaseException:
+        with contextlib.suppress(BenchError, OSError):
+            clean_up()
+        raise
+    clean_up()
+
+
+class Recording:
+    def __init__(self, bench: Bench, spec: BenchSpec, plan: Plan) -> None:
+        self._bench = bench
+        self._spec = spec
+        self._plan = plan
+        self._manifest = first_manifest(plan, bench, spec)
+        self.folder = create_folder(plan, datetime.fromisoformat(self._manifest.created))
+        write_manifest(self.folder, self._manifest)
+        self._boards = Boards(bench, spec, plan.images, self.folder)
+        self._attempts = 0
+        self._primed = 0
+
+    def record(self) -> None:
+        """Raises only for trouble that the next run would meet too."""
+        try:
+            self._with_instruments()
+        except (GaveUp, FirmwareFault) as error:
+            warn(f"{self._plan.config.name}: {error}")
+            self._close("aborted", str(error))
+        except BaseException as error:
+            stopped = isinstance(error, KeyboardInterrupt)
+            with contextlib.suppress(OSError, BenchError):
+                self._close("interrupted" if stopped else "aborted", str(error))
+            raise
+        else:
+            self._close("complete", None)
+
+    def _close(self, status: Status, error: str | None) -> None:
+        self._manifest.status = status
+        self._manifest.error = error
+        self._manifest.bench.details = self._bench.describe()
+        write_manifest(self.folder, self._manifest)
+
+    def _with_instruments(self) -> None:
+        bench, plan = self._bench, self._plan
+        bench.begin_run(Conditions(self.folder, plan.seed, plan.loss, plan.profile))
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(_afterwards(bench.end_run))
+            stack.enter_context(_afterwards(self._boards.save_logs))
+            self._boards.flash()
+            if bench.sniffer is not None:
+                stack.enter_context(_afterwards(bench.sniffer.stop))
+                bench.sniffer.start(self.folder / evidence.CAPTURE)
+                self._prove_sniffer()
+            if bench.meter is not None:
+                stack.enter_context(_afterwards(bench.meter.stop))
+                bench.meter.start(self.folder)
+                bench.meter.check_idle()
+            self._handshakes()
+
+    def _prove_sniffer(self) -> None:
+        assert self._bench.sniffer is not None
+        deadline_s = self._bench.now_s() + self._spec.answer_timeout_s
+        while self._bench.now_s() < deadline_s:
+            self._boards.probe()
+            self._bench.wait(self._spec.gap_s)
+            heard = self._bench.sniffer.frames_seen()
+            if heard and _PROBE_TEXT in (self.folder / evidence.CAPTURE).read_bytes():
+                return
+        raise ToolError(
+            f"the sniffer is silent: it did not hear the initiator's probe on channel "
+            f"{self._spec.channel} within {self._spec.answer_timeout_s:g} s; check its firmware, "
+            "its port and its distance from the boards"
+        )
+
+    def _handshakes(self) -> None:
+        plan = self._plan
+        good = 0
+        for number in range(1 - plan.warmup, plan.handshakes + 1):
+            self._prime()
+            succeeded = self._attempt(warmup=number <= 0)
+            good += succeeded and number > 0
+            if number > 0 and (number % 5 == 0 or number == plan.handshakes):
+                progress(f"{plan.config.name}: {number} of {plan.handshakes} run, {good} completed")
+
+    def _prime(self) -> None:
+        """Run the handshakes that the configuration needs after each start, as for a ticket."""
+        for _ in range(_PRIMING_TRIES):
+            if self._primed >= self._plan.config.priming_handshakes:
+                return
+            if self._attempt(warmup=True):
+                self._primed += 1
+        raise GaveUp(f"no priming handshake completed in {_PRIMING_TRIES} tries")
+
+    def _attempt(self, *, warmup: bool) -> bool:
+        """One handshake, with half the gap on either side so that its windows lie well inside its
+        stretch of the trace. Returns whether both boards report success."""
+        bench, meter, sniffer = self._bench, self._bench.meter, self._bench.sniffer
+        self._attempts += 1
+        attempt = Attempt(handshake=self._attempts, warmup=warmup)
+        start_s = meter.position_s() if meter else 0.0
+        first_frame = sniffer.frames_seen() if sniffer else 0
+        trouble = None
+        try:
+            self._boards.arm()
+            bench.wait(self._spec.gap_s / 2)
+            attempt.results.update(self._boards.handshake(self._result_timeout_s()))
+        except BoardTrouble as error:
+            trouble = error
+            attempt.problem = str(error)
+            attempt.recovered = self._recoveries < self._spec.recoveries
+        bench.wait(self._spec.gap_s / 2)
+        attempt.frames = (first_frame, sniffer.frames_seen()) if sniffer else None
+        attempt.span_s = (start_s, meter.position_s()) if meter else None
+        append_attempt(self.folder, attempt)
+        if trouble is not None:
+            self._recover(trouble)
+        return trouble is None and all(result.ok for result in attempt.results.values())
+
+    def _result_timeout_s(self) -> float:
+        config = self._plan.config
+        windows = 1 if config.traffic is None else 2
+        return self._spec.handshake_timeout_s or windows * config.deadline_s + _DEADLINE_MARGIN_S
+
+    @property
+    def _recoveries(self) -> int:
+        return len(self._manifest.recoveries)
+
+    def _recover(self, trouble: BoardTrouble) -> None:
+        while self._recoveries < self._spec.recoveries:
+            self._manifest.recoveries.append(str(trouble))
+            warn(
+                f"{trouble}; resetting both boards ({self._recoveries} of {self._spec.recoveries})"
+            )
+            self._primed = 0
+            try:
+                self._boards.recover()
+                return
+            except BoardTrouble as again:
+                trouble = again
+        raise type(trouble)(f"{trouble}; gave up after {self._recoveries} resets")
