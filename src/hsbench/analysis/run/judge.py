@@ -51,10 +51,9 @@ class Case:
             return "; ".join(failed)
         if len({result.fingerprint for result in results.values()}) > 1:
             return "the two boards derived different secrets"
-        if self.fingerprint in earlier_secrets:
-            return f"the secret is that of handshake {earlier_secrets[self.fingerprint]}"
-        windows = self._windows()
-        return (self.air and self.air.problem) or windows.problem
+        if earlier := earlier_secrets.get(self.fingerprint or ""):
+            return f"the secret is that of handshake {earlier}"
+        return (self.air and self.air.problem) or self._windows().problem
 
     def _windows(self) -> Windows:
         measured = self.manifest.bench.measured

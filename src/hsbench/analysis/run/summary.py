@@ -52,6 +52,17 @@ def _peaks(good: pd.DataFrame, role: Role) -> dict[str, int | None]:
     return {name: None if pd.isna(value) else int(value) for name, value in highest.items()}
 
 
+def reliability(handshakes: pd.DataFrame) -> dict[str, float | None]:
+    """The figures that matter on a lossy link. Failed attempts cost energy too."""
+    attempts, good = handshakes[~handshakes["warmup"]], counted(handshakes)
+    spent_mj = float(attempts["energy_mj"].sum(skipna=False))
+    return {
+        "success_rate": len(good) / len(attempts) if len(attempts) else None,
+        "duration_p95_ms": _number(good["duration_ms"].quantile(0.95)),
+        "energy_per_success_mj": _number(spent_mj / len(good)) if len(good) else None,
+    }
+
+
 def summarize(
     manifest: Manifest,
     handshakes: pd.DataFrame,
@@ -62,7 +73,6 @@ def summarize(
     attempts = handshakes[~handshakes["warmup"]]
     good = counted(handshakes)
     failures = handshakes.loc[~handshakes["ok"], ["handshake", "reason", "last_message"]]
-    spent_mj = attempts["energy_mj"].sum(skipna=False)
     return {
         "format": evidence.FORMAT,
         "config": manifest.config.name,
@@ -84,9 +94,7 @@ def summarize(
         },
         "failures": failures.fillna("").to_dict("records"),
         **{metric: describe(good[metric].dropna().to_numpy()) for metric in METRICS},
-        "success_rate": len(good) / len(attempts) if len(attempts) else None,
-        "duration_p95_ms": _number(good["duration_ms"].quantile(0.95)),
-        "energy_per_success_mj": _number(spent_mj / len(good)) if len(good) else None,
+        **reliability(handshakes),
         "phases": _phase_means(phases, good),
         "memory": {role: {**static_memory[role], **_peaks(good, role)} for role in ROLES},
         "warnings": list(warnings),

@@ -119,6 +119,7 @@ def _failure_rows(run: Run) -> Iterator[Row]:
 
 
 def print_runs(runs: Sequence[Run]) -> None:
+    header: tuple[str, ...]
     layers = ("Frames", "MAC", "6LoWPAN", "CoAP", "Content")
     if len(runs) == 1 and (rows := _message_rows(runs[0])):
         note = "; * inferred, since it is encrypted" if any("*" in str(r[0]) for r in rows) else ""

@@ -1,0 +1,44 @@
+# make bench CONFIG=dtls-cert-mutual [N=20] [BENCH=FILE] [OUT=results]
+PYTHON ?= python3
+CONFIG ?= paper
+OUT ?= results
+
+BIN := .venv/bin
+HSBENCH := $(BIN)/hsbench
+VENV := .venv/.installed
+
+# A variable's text as one shell word, whatever it holds.
+quoted = '$(subst ','\'',$(value $(1)))'
+option = $(if $(value $(2)),$(1) $(call quoted,$(2)))
+# CONFIG is one path, or any number of names.
+configs = $(if $(findstring /,$(value CONFIG))$(findstring .toml,$(value CONFIG)),\
+	$(call quoted,CONFIG),$(foreach name,$(value CONFIG),'$(subst ','\'',$(name))'))
+unexport CONFIG N BENCH OUT SEED LOSS RUNS
+
+.PHONY: setup bench report figures test test-all lint perf fuzz gate reference
+
+setup: $(VENV)
+	@$(HSBENCH) setup
+
+$(VENV): pyproject.toml constraints.txt
+	@echo "installing the Python packages into .venv" >&2
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv || \
+		{ echo "Python 3.11 or later is needed: sudo apt-get install python3-venv" >&2; exit 3; }
+	@$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]' >&2
+	@touch $@
+
+bench: $(VENV)
+	@$(HSBENCH) run $(configs) $(call option,-n,N) $(call option,--bench,BENCH) \
+		$(call option,--seed,SEED) $(call option,--loss,LOSS) $(call option,--out,OUT)
+
+report: $(VENV)
+	@$(HSBENCH) report $(if $(value RUNS),$(call quoted,RUNS))
+
+test: $(VENV)
+	$(BIN)/pytest
+
+test-all: $(VENV)
+	$(BIN)/pytest -m ''
+
+lint: $(VENV)
+	$(BIN)/python tools/lint.py

@@ -1,0 +1,55 @@
+"""Every static check of the repository. Runs them all, and exits 1 if any finds fault.
+
+C warnings are not here: the build itself compiles our code with -Wall -Wextra -Werror.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from hsbench.errors import ToolError
+from hsbench.harness.build.rust import ARM_TRIPLE
+from hsbench.harness.toolchain import ACTIONLINT, rust_env
+from hsbench.process import run_tool
+
+ROOT = Path(__file__).resolve().parents[1]
+BIN = Path(sys.executable).parent
+Check = tuple[str, list[str | Path], Path]
+
+
+def tracked(*patterns: str) -> list[str]:
+    return run_tool(["git", "ls-files", *patterns], cwd=ROOT, timeout_s=60).stdout.decode().split()
+
+
+def checks() -> Iterator[Check]:
+    yield "ruff check", [BIN / "ruff", "check"], ROOT
+    yield "ruff format", [BIN / "ruff", "format", "--check"], ROOT
+    yield "mypy", [BIN / "mypy"], ROOT
+    c_files = tracked("*.c", "*.h")
+    yield "clang-format", [BIN / "clang-format", "--dry-run", "--Werror", *c_files], ROOT
+    yield "actionlint", [ACTIONLINT.require() / "bin" / "actionlint"], ROOT
+    for manifest in tracked("*/Cargo.toml"):
+        crate = Path(manifest).parent
+        if crate == Path("firmware/sources"):  # only pins sources, and is never built
+            continue
+        yield f"rustfmt {crate}", ["cargo", "fmt", "--check"], ROOT / crate
+        on_chip = crate.parts[0] == "firmware"
+        target = [f"--target={ARM_TRIPLE}", "-Zbuild-std=core"] if on_chip else []
+        clippy = ["cargo", "clippy", "--release", "--locked", "--all-features", *target]
+        yield f"clippy {crate}", [*clippy, "--", "-D", "warnings"], ROOT / crate
+
+
+def main() -> int:
+    faults = 0
+    for name, command, folder in checks():
+        print(name, flush=True)
+        try:
+            run_tool(command, cwd=folder, env=rust_env(), timeout_s=1800)
+        except ToolError as error:
+            print(error, flush=True)
+            faults += 1
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
