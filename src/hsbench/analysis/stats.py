@@ -1,33 +1,144 @@
-"""Descriptions of a sample, with seeded bootstrap intervals."""
+"""Descriptions of samples, with seeded bootstrap intervals.
+
+The percentile bootstrap follows a skewed sample, but is too narrow for a small one: of five normal
+values, its 95 % interval holds the mean five times in six. So each end of an interval here is the
+further of the bootstrap's and Student's. One value has no interval.
+"""
+
+import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
 
-_RESAMPLES = 2000
-_SEED = 0
-# Iglewicz and Hoaglin's modified z-score: 0.6745 (x - median) / MAD, beyond 3.5.
-_OUTLIER_MADS = 3.5 / 0.6745
+Interval = tuple[float, float]
+_Sample = NDArray[np.float64]
+
+RESAMPLES = 2000
+_TAIL_95 = 0.025
+# Beyond this many values the two intervals agree, and resampling only costs time.
+_MAX_RESAMPLED = 1000
+
+# Iglewicz and Hoaglin's modified z-score, with each spread scaled to a normal sample's SD.
+_OUTLIER_Z = 3.5
+_SD_PER_MEDIAN_DEVIATION = 1.4826
+_SD_PER_MEAN_DEVIATION = 1.2533
+_OUTLIER_MIN_VALUES = 5
+_OUTLIER_MIN_SHARE = 0.01
+
+
+@lru_cache(maxsize=8)
+def _draws(size: int, seed: int) -> NDArray[np.int16]:
+    return np.random.default_rng(seed).integers(size, size=(RESAMPLES, size), dtype=np.int16)
+
+
+def _mean(sample: _Sample) -> float:
+    """Exact for equal values, whose sum would round."""
+    return float(sample[0] + (sample - sample[0]).mean())
+
+
+def _variance(sample: _Sample) -> float:
+    return float((sample - sample[0]).var(ddof=1))
+
+
+def _resampled_means(sample: _Sample, seed: int) -> _Sample:
+    if sample.size > _MAX_RESAMPLED or (sample == sample[0]).all():
+        return np.array([_mean(sample)])
+    return np.asarray(np.sort(sample)[_draws(sample.size, seed)].mean(axis=1))
+
+
+def _widened(estimate: float, margin: float, resampled: _Sample, tail: float) -> Interval:
+    low, high = np.quantile(resampled, [tail, 1 - tail])
+    return min(float(low), estimate - margin), max(float(high), estimate + margin)
+
+
+def t_margin(*means: tuple[float, int], tail: float = _TAIL_95) -> float:
+    """Half of Student's interval for a sum or difference of means, each given as its sample's
+    variance and size. The degrees of freedom are Welch's."""
+    total = sum(variance / size for variance, size in means)
+    if total == 0:
+        return 0.0
+    freedom = 1 / sum((variance / size / total) ** 2 / (size - 1) for variance, size in means)
+    return float(-stdtrit(freedom, tail)) * math.sqrt(total)
+
+
+def mean_interval(values: ArrayLike) -> Interval | None:
+    """A 95 % interval of the mean. It stops at zero unless a value is negative."""
+    sample = np.asarray(values, dtype=float)
+    if sample.size < 2:
+        return None
+    margin = t_margin((_variance(sample), sample.size))
+    low, high = _widened(_mean(sample), margin, _resampled_means(sample, 0), _TAIL_95)
+    return (max(low, 0.0) if sample.min() >= 0 else low), high
+
+
+def difference_interval(
+    base: ArrayLike, new: ArrayLike, *, tail: float = _TAIL_95, step: float = 0.0
+) -> Interval | None:
+    """An interval of mean(new) - mean(base) that errs on each side with probability `tail`.
+
+    `step` is the least by which values vary. A few of them may agree by chance, so a sample counts
+    as no tighter than if one of its values were a step away from the others.
+    """
+    first, second = samples = [np.asarray(values, dtype=float) for values in (base, new)]
+    if min(first.size, second.size) < 2:
+        return None
+    spreads = [(max(_variance(s), step**2 / s.size), s.size) for s in samples]
+    # The smaller sample may have missed a long tail that the larger one shows.
+    pooled = sum(v * (size - 1) for v, size in spreads) / (first.size + second.size - 2)
+    margin = max(
+        t_margin(*spreads, tail=tail),
+        t_margin((pooled, first.size), (pooled, second.size), tail=tail),
+    )
+    resampled = _resampled_means(second, 1) - _resampled_means(first, 0)
+    return _widened(_mean(second) - _mean(first), margin, resampled, tail)
+
+
+def ratio_margin(top: tuple[float, float, int], bottom: tuple[float, float, int]) -> float:
+    """Half of Student's 95 % interval for a ratio of means, each given as mean, SD and size."""
+    relative = t_margin(*(((sd / mean) ** 2, size) for mean, sd, size in (top, bottom)))
+    return relative * top[0] / bottom[0]
+
+
+def ratio_interval(values: ArrayLike, reference: ArrayLike) -> Interval | None:
+    """A 95 % interval of mean(values) / mean(reference), for samples of positive values."""
+    top, bottom = samples = [np.asarray(sample, dtype=float) for sample in (values, reference)]
+    if min(top.size, bottom.size) < 2 or min(top.min(), bottom.min()) <= 0:
+        return None
+    margin = ratio_margin(*((_mean(s), math.sqrt(_variance(s)), s.size) for s in samples))
+    resampled = _resampled_means(top, 1) / _resampled_means(bottom, 0)
+    low, high = _widened(_mean(top) / _mean(bottom), margin, resampled, _TAIL_95)
+    return max(low, 0.0), high
 
 
 def describe(values: ArrayLike) -> dict[str, object] | None:
-    """Mean, median, standard deviation and a 95 % interval of the mean; None without values."""
+    """Mean, median, standard deviation and a 95 % interval of the mean; None without values.
+
+    Of one value, the last two are None.
+    """
     sample = np.asarray(values, dtype=float)
     if sample.size == 0:
         return None
-    rng = np.random.default_rng(_SEED)
-    means = [rng.choice(sample, sample.size).mean() for _ in range(_RESAMPLES)]
+    interval = mean_interval(sample)
     return {
-        "mean": float(sample.mean()),
+        "mean": _mean(sample),
         "median": float(np.median(sample)),
-        "sd": float(sample.std(ddof=1)) if sample.size > 1 else 0.0,
-        "ci95": [float(bound) for bound in np.percentile(means, [2.5, 97.5])],
+        "sd": math.sqrt(_variance(sample)) if interval else None,
+        "ci95": list(interval) if interval else None,
     }
 
 
 def outliers(values: ArrayLike) -> NDArray[np.bool_]:
-    """Which values lie far from the median."""
+    """Which values lie far from the median, and over 1 % from it. It takes five values to tell."""
     sample = np.asarray(values, dtype=float)
-    if sample.size == 0:
-        return np.zeros(0, dtype=bool)
-    distance = np.abs(sample - np.median(sample))
-    return np.asarray(distance > _OUTLIER_MADS * np.median(distance))
+    known = sample[~np.isnan(sample)]
+    if known.size < _OUTLIER_MIN_VALUES:
+        return np.zeros(sample.size, dtype=bool)
+    median = np.median(known)
+    deviations = np.abs(known - median)
+    # The median deviation is zero when most values are equal, as a meter's clock can make them.
+    sd = _SD_PER_MEDIAN_DEVIATION * np.median(deviations)
+    sd = sd or _SD_PER_MEAN_DEVIATION * deviations.mean()
+    limit = max(_OUTLIER_Z * sd, _OUTLIER_MIN_SHARE * abs(median))
+    return np.asarray(np.abs(sample - median) > limit)

@@ -1,0 +1,1 @@
+"""The CI gate: two sets of runs, compared metric by metric against thresholds."""

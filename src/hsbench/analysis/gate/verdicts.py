@@ -1,0 +1,88 @@
+"""One metric of one configuration: how much it changed, and whether that is too much."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hsbench.analysis.gate.metrics import Metric
+from hsbench.analysis.stats import Interval, difference_interval
+from hsbench.roles import Role
+
+Verdict = Literal["regression", "missing", "unproven", "not judged", "worse", "better", "ok"]
+FAILING: tuple[Verdict, ...] = ("regression", "missing")
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Question:
+    config: str
+    metric: Metric
+    role: Role | None
+    limit_pct: float | None
+    base: NDArray[np.float64] = field(repr=False)
+    new: NDArray[np.float64] = field(repr=False)
+
+    @property
+    def sampled(self) -> bool:
+        """Whether it gets an interval, and so may raise a false alarm."""
+        return min(self.base.size, self.new.size) > 1
+
+
+@dataclass(frozen=True)
+class Finding:
+    config: str
+    metric: str
+    role: Role | None
+    base: float | None
+    new: float | None
+    threshold_pct: float | None
+    verdict: Verdict
+    change_pct: float | None = None
+    """None if the baseline is zero."""
+    interval_pct: Interval | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.role} {self.metric}" if self.role else self.metric
+
+
+def _verdict(question: Question, base: float, change: float, interval: Interval) -> Verdict:
+    sign = question.metric.worse_sign
+    least, most = sorted(sign * bound for bound in interval)
+    noise = _ROUNDING * abs(base)
+    if question.limit_pct is not None:
+        allowed = abs(base) * question.limit_pct / 100 + noise
+        if least > allowed:
+            return "regression"
+        if sign * change > allowed:
+            return "unproven"
+    return "worse" if least > noise else "better" if most < -noise else "ok"
+
+
+def _answer(question: Question, tail: float) -> Finding:
+    metric = question.metric
+    base, new = (float(s.mean()) if s.size else None for s in (question.base, question.new))
+    facts = (question.config, metric.name, question.role, base, new, question.limit_pct)
+    if base is None or new is None:
+        gone = new is None and question.limit_pct is not None
+        return Finding(*facts, "missing" if gone else "not judged")
+    change = new - base
+    interval = difference_interval(question.base, question.new, tail=tail, step=metric.step)
+    verdict = _verdict(question, base, change, interval or (change, change))
+    if interval is None and metric.modelled:
+        verdict = "not judged"
+    if base == 0:
+        return Finding(*facts, verdict, None if change else 0.0)
+    scale = 100 / abs(base)
+    interval_pct = (interval[0] * scale, interval[1] * scale) if interval else None
+    return Finding(*facts, verdict, change * scale, interval_pct)
+
+
+def judge(questions: Sequence[Question], false_alarm_pct: float) -> list[Finding]:
+    """The intervals share the false-alarm rate equally (Bonferroni), so it holds for all of them
+    together, however the metrics are correlated."""
+    tail = false_alarm_pct / 100 / max(1, sum(question.sampled for question in questions))
+    return [_answer(question, tail) for question in questions]

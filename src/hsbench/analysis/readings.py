@@ -1,0 +1,60 @@
+"""What the gate and the report read off a run, and how they say where it came from."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hsbench.analysis.run import evidence
+from hsbench.analysis.run.folder import Run
+from hsbench.analysis.run.summary import counted, is_sound
+from hsbench.errors import InputError
+from hsbench.roles import Role
+
+_SOURCES = {
+    "hardware": "hardware",
+    "emulated": "emulated (time and energy modelled)",
+    "published": "published",
+}
+
+
+def provenance(sources: Iterable[object]) -> str:
+    """The label that every table and figure carries."""
+    present = set(sources)
+    return "Source: " + "; ".join(text for name, text in _SOURCES.items() if name in present)
+
+
+def sample(run: Run, metric: str) -> NDArray[np.float64]:
+    """A column of the handshakes that count."""
+    values = counted(run.handshakes)[metric].dropna().to_numpy(dtype=float)
+    if np.isinf(values).any():
+        raise InputError(f"{run.folder / evidence.HANDSHAKES}: {metric} is not a finite number")
+    return values
+
+
+def memory_bytes(run: Run, role: Role, name: str) -> float:
+    """A figure such as `flash`, or the whole image's as `image_flash`; NaN if it is not known."""
+    figures = run.summary["memory"][role]
+    if name.startswith("image_"):
+        figures = figures.get("image") or {}
+    size = figures.get(name.removeprefix("image_")) if isinstance(figures, dict) else figures
+    if size is None:
+        return math.nan
+    if not isinstance(size, int | float) or not 0 <= size < 2**63:
+        raise InputError(f"{run.folder / evidence.SUMMARY}: the {role}'s {name} is not a size")
+    return float(size)
+
+
+def fault(run: Run) -> str | None:
+    """What is wrong with the run, or None if it ended and every handshake counts."""
+    if is_sound(run.summary):
+        return None
+    counts, failures = run.summary["handshakes"], run.summary["failures"]
+    parts = [f"{counts['ok']} of {counts['requested']} handshakes succeeded"]
+    if run.manifest.status != "complete":
+        state = "unfinished" if run.manifest.status == "running" else run.manifest.status
+        parts.append(f"{state}: {run.manifest.error}" if run.manifest.error else state)
+    if failures:
+        parts.append(f"first failure: {failures[0]['reason']}")
+    return "; ".join(parts)

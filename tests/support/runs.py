@@ -1,0 +1,138 @@
+"""Analysed run folders with chosen figures, for tests of what reads them."""
+
+import numpy as np
+
+from hsbench.analysis.run import evidence
+from hsbench.analysis.run.manifest import Manifest, write_json, write_manifest
+from hsbench.analysis.run.summary import summarize
+from hsbench.analysis.run.tables import make_table, write_csv
+from hsbench.roles import ROLES
+
+HOSTILE_NAMES = ("<script>alert(1)</script>", "=cmd|' /C calc'!A0", r"_%&$\frac{$ ]]> #~^", "../up")
+VOLTAGE_V, IDLE_MA, BUSY_MA = 3.0, 8.0, 12.0
+# Each board's phases, as shares of the window.
+PHASES = {
+    "initiator": (("keygen", 0.2), ("send", 0.1), ("wait", 0.4), ("ecdh", 0.3)),
+    "responder": (("wait", 0.3), ("ecdh", 0.3), ("send", 0.1), ("other", 0.3)),
+}
+
+
+def _manifest(name, count, meter, sniffer, config, changes):
+    protocol = name.split("-")[0] if name.startswith(("edhoc", "coap")) else "dtls"
+    bench = {"measured": "initiator", "channel": 26, "details": {}}
+    return Manifest.model_validate(
+        {
+            "source": "emulated",
+            "created": "2025-01-01T00:00:00Z",
+            "status": "complete",
+            "config": {"name": name, "protocol": protocol, "group": "Paper", **config},
+            "implementation": "lakers" if protocol == "edhoc" else "wolfSSL",
+            **{"os": "bare", "seed": 1, "loss": 0.0, "requested": count, "warmup": 0},
+            "series": {"id": "one"},
+            "bench": {**bench, "voltage_v": VOLTAGE_V if meter else None, "sniffer": sniffer},
+            "commit": "abc",
+            "versions": {"wolfssl": "5.8.0"},
+            "images": {role: {"id": "00", "sha256": "00"} for role in ROLES},
+            **changes,
+        }
+    )
+
+
+def _messages(row, timed):
+    for index, (role, start) in enumerate(zip(ROLES, (0.2, 0.6), strict=True)):
+        times = np.array([start, start + 0.1]) * row["duration_ms"] if timed else (None, None)
+        yield {
+            **{"handshake": row["handshake"], "kind": "handshake", "name": f"message_{index + 1}"},
+            **{"direction": role, "name_inferred": False, "retransmission": False, "retries": 0},
+            **{"frames": 1, "mac_bytes": 21, "sixlowpan_bytes": 9, "coap_bytes": 0},
+            **{"content_bytes": row["content_bytes"] // 2, "air_bytes": row["air_bytes"] // 2},
+            **dict(zip(("start_ms", "end_ms"), times, strict=True)),
+        }
+
+
+def _phases(row, metered_roles):
+    for role, stretches in PHASES.items():
+        start_ms = 0.0
+        for phase, share in stretches:
+            duration_ms = share * row["duration_ms"]
+            yield {
+                **{"handshake": row["handshake"], "role": role, "phase": phase},
+                **{"start_ms": start_ms, "duration_ms": duration_ms},
+                "energy_mj": share * row["energy_mj"] if role in metered_roles else None,
+            }
+            start_ms += duration_ms
+
+
+def _write_trace(folder, rows):
+    time_s = np.arange(0, rows[-1]["start_s"] + 1, 1e-3)
+    current_ma = np.full(time_s.size, IDLE_MA)
+    writer = evidence.TraceWriter(folder, "initiator")
+    for row in rows:
+        start_s, end_s = row["start_s"], row["start_s"] + row["duration_ms"] / 1000
+        current_ma[(time_s >= start_s) & (time_s < end_s)] = BUSY_MA
+        writer.add_edges([(start_s, True), (end_s, False)])
+    writer.add_samples(time_s, current_ma)
+
+
+def write_run(
+    root,
+    name="edhoc-rpk-mutual",
+    *,
+    count=5,
+    failed=(),
+    warmup=(),
+    meter=True,
+    sniffer=True,
+    evidence_files=False,
+    flash=30_000,
+    heap=0,
+    config=None,
+    manifest=None,
+    **columns,
+):
+    """A run folder under `root`. A column of `handshakes.csv` takes one value or one a handshake;
+    `failed` and `warmup` number handshakes from 1. Without `evidence_files` it is as bare as a
+    reference run."""
+    root.mkdir(parents=True, exist_ok=True)
+    folder = root / f"config-{len(list(root.iterdir()))}" / "stamp"
+    folder.mkdir(parents=True)
+    record = _manifest(name, count - len(warmup), meter, sniffer, config or {}, manifest or {})
+    columns = {"duration_ms": 200.0, "content_bytes": 100, **columns}
+    rows = []
+    for index in range(count):
+        given = {key: np.broadcast_to(value, count)[index].item() for key, value in columns.items()}
+        number, seconds = index + 1, given["duration_ms"] / 1000
+        row = {"handshake": number, "ok": number not in failed, "warmup": number in warmup}
+        row |= {"outlier": False, "recovered": False, "retries": 0, "retransmissions": 0}
+        row |= {"reason": None if row["ok"] else "the peer timed out"}
+        row |= {f"{role}_peak_stack": 5000 for role in ROLES}
+        row |= {f"{role}_peak_heap": heap for role in ROLES}
+        if sniffer:
+            row |= {"messages": 2, "frames": 2, "mac_bytes": 42, "sixlowpan_bytes": 18}
+            row |= {"coap_bytes": 0, "bytes": given["content_bytes"] + 60}
+            row |= {"air_bytes": given["content_bytes"] + 98}
+        else:
+            del given["content_bytes"]
+        if meter:
+            row |= {"start_s": float(number), "energy_mj": VOLTAGE_V * BUSY_MA * seconds}
+            row |= {"above_idle_mj": VOLTAGE_V * (BUSY_MA - IDLE_MA) * seconds}
+        rows.append(row | given)
+    emulated = record.source == "emulated"
+    metered = (ROLES if emulated else ROLES[:1]) if meter else ()
+    tables = {
+        evidence.HANDSHAKES: rows,
+        evidence.MESSAGES: [m for row in rows if sniffer for m in _messages(row, emulated)],
+        evidence.PHASES: [p for row in rows if evidence_files for p in _phases(row, metered)],
+    }
+    tables = {file: make_table(file, content) for file, content in tables.items()}
+    for file, table in tables.items():
+        if len(table):
+            write_csv(folder / file, table)
+    if evidence_files and meter:
+        _write_trace(folder, rows)
+    image = {"flash": flash + 50_000, "static_ram": 9000}
+    memory = {role: {"flash": flash, "static_ram": 1000, "image": image} for role in ROLES}
+    summary = summarize(record, tables[evidence.HANDSHAKES], tables[evidence.PHASES], memory, [])
+    write_manifest(folder, record)
+    write_json(folder / evidence.SUMMARY, summary)
+    return folder

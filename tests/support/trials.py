@@ -1,0 +1,35 @@
+"""Seeded trials of the gate's statistics on drawn samples."""
+
+import numpy as np
+
+from hsbench.analysis.gate.metrics import METRICS
+from hsbench.analysis.gate.verdicts import Question, judge
+
+# Each is a metric, and a way to draw `size` of its values.
+SHAPES = {
+    "normal, SD 2 %": ("duration_ms", lambda rng, size: rng.normal(260, 5.2, size)),
+    "skewed": ("duration_ms", lambda rng, size: 250 + rng.exponential(5, size)),
+    "timeouts in 1 of 5": (
+        "duration_ms",
+        lambda rng, size: rng.normal(260, 5, size) + 2000 * (rng.random(size) < 0.2),
+    ),
+    "two signatures": ("bytes", lambda rng, size: 2238.0 + rng.binomial(4, 0.5, size)),
+}
+
+
+def trip_rate(shape, sizes, *, figures, limit_pct, trials, regression_pct=0):
+    """The share of comparisons that fail. Each has `figures` independent figures, the worst case
+    for false alarms, of which the first is worse by `regression_pct`."""
+    name, draw = SHAPES[shape]
+    rng = np.random.default_rng(0)
+    factors = [1 + regression_pct / 100] + [1] * (figures - 1)
+    trips = 0
+    for _ in range(trials):
+        questions = [
+            Question(
+                "", METRICS[name], None, limit_pct, draw(rng, sizes[0]), draw(rng, sizes[1]) * f
+            )
+            for f in factors
+        ]
+        trips += any(finding.verdict == "regression" for finding in judge(questions, 5))
+    return trips / trials
