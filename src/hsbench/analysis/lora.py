@@ -38,7 +38,7 @@ class Region:
     uplink: Channel
     downlink: Channel
     overhead_bytes: int = _LORAWAN_OVERHEAD_BYTES
-    duty_cycle_pct: float | None = None
+    duty_cycle_pct: float = 100.0
 
 
 _EU868 = {7: 242, 8: 242, 9: 115, 10: 51, 11: 51, 12: 51}
@@ -104,7 +104,7 @@ def air_times(
     plan, listed = REGIONS[region], list(messages)
     uplink = plan.uplink if uplink_crc is None else plan.uplink._replace(has_crc=uplink_crc)
     channels: dict[Role, Channel] = {"initiator": uplink, "responder": plan.downlink}
-    duty_cycle = (duty_cycle_pct or plan.duty_cycle_pct or 100) / 100
+    duty_cycle = (duty_cycle_pct or plan.duty_cycle_pct) / 100
     result: dict[str, AirTime | None] = {}
     for factor in SPREADING_FACTORS:
         if factor not in uplink.max_payload_bytes:
@@ -132,11 +132,6 @@ def time_on_air_s(
     """The total time on air alone; see `air_times`."""
     times = air_times(messages, region, header_bytes=header_bytes)
     return {factor: time.time_on_air_s if time else None for factor, time in times.items()}
-
-
-def paper_uplink_crc(protocol: str, initiator_message_names: Iterable[str]) -> bool:
-    """Whether the paper gives uplinks a CRC, which it does for mutual DTLS alone."""
-    return protocol != "edhoc" and any("Certificate" in name for name in initiator_message_names)
 
 
 def _frame_times_s(size: int, factor: int, channel: Channel, overhead_bytes: int) -> list[float]:

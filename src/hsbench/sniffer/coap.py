@@ -125,6 +125,7 @@ class Transfer:
     """The first; None if it was not captured."""
     response: Coap | None = None
     """The last, other than 2.31 Continue."""
+    _counted: dict[object, Part] = field(default_factory=dict)
 
     def carriers(self, from_client: bool) -> list[Part]:
         """The datagrams that make up one side's body."""
@@ -163,15 +164,12 @@ class Transfer:
     def add(self, part: Part) -> None:
         """Take a datagram. Of its copies, the first whole one counts."""
         coap = part.coap
-        for earlier in self.parts:
-            if (
-                not earlier.repeat
-                and earlier.from_client == part.from_client
-                and earlier.coap[:3] == coap[:3]
-            ):
-                replaces = earlier.datagram.gap and not part.datagram.gap
-                (earlier if replaces else part).repeat = True
-                break
+        key = (part.from_client, coap.type, coap.code, coap.message_id)
+        counted = self._counted.setdefault(key, part)
+        if counted.datagram.gap and not part.datagram.gap:
+            counted.repeat, self._counted[key] = True, part
+        elif counted is not part:
+            part.repeat = True
         self.parts.append(part)
         if coap.is_request:
             self.request = self.request or coap

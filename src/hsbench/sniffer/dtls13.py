@@ -6,18 +6,21 @@ Epoch 1 is early data, epoch 2 the handshake, and epoch 3 all that follows.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from hsbench.roles import ROLES, Role
 from hsbench.sniffer import flights, tls
 from hsbench.sniffer.dtls_records import UNIFIED, Record
-from hsbench.sniffer.session import APPLICATION_DATA, missing
+from hsbench.sniffer.session import APPLICATION_DATA, missing, peer
 
 ACK_NAME = "ACK"
 
 _MESSAGE_HEADER_BYTES = 12
 _SHORTEST_CIPHERTEXT_BYTES = 16
 _RECORD_NUMBER_BYTES = 16
-_SHORTEST_TICKET_BYTES = _MESSAGE_HEADER_BYTES + 14
+_SHORTEST_TICKET_BYTES = 14
+_SPARE_ACK_ENTRIES = 4
+"""For hellos and early data, which an ACK may list too."""
 _EARLY, _HANDSHAKE = 1, 2
 
 
@@ -25,7 +28,6 @@ _EARLY, _HANDSHAKE = 1, 2
 class _Original:
     """One record of a flight, with all its copies."""
 
-    size_bytes: int
     copies: list[Record] = field(default_factory=list)
 
 
@@ -33,19 +35,29 @@ class _Flight:
     """The distinct handshake records of one side, in the order of the protocol."""
 
     def __init__(self, finished_bytes: int) -> None:
-        self.originals: list[_Original] = []
+        self.sizes: list[int] = []
+        """Of the records before Finished."""
         self.finished: _Original | None = None
+        self._originals: list[_Original] = []
         self._finished_bytes = finished_bytes
         self._is_repeating = False
         self._position = 0
 
     @property
-    def sizes(self) -> list[int]:
-        return [original.size_bytes for original in self.originals]
+    def originals(self) -> list[_Original]:
+        return [*self._originals, *([self.finished] if self.finished else [])]
 
-    def add(self, record: Record, size: int) -> None:
-        if size == self._finished_bytes:
-            original = self.finished = self.finished or _Original(size)
+    @property
+    def is_signed(self) -> bool:
+        return bool(self.sizes) and flights.is_signature(self.sizes[-1])
+
+    def add(self, record: Record, size: int, *, precedes_signature: bool) -> None:
+        # A certificate's last fragment can have any size, even that of another message.
+        is_tail = precedes_signature and not self._is_repeating and not self.is_signed
+        if is_tail and self.sizes and self.sizes[-1] > flights.SHORT_BYTES:
+            original = self._insert(len(self.sizes), size)
+        elif size == self._finished_bytes:
+            original = self.finished = self.finished or _Original()
             self._is_repeating, self._position = True, 0
         else:
             original = self._place(size)
@@ -57,22 +69,26 @@ class _Flight:
         if sizes and size == sizes[0] and (size != sizes[-1] or size <= flights.SHORT_BYTES):
             self._is_repeating = True
         if not self._is_repeating:
-            index = len(sizes)
-        elif size in sizes:
+            return self._insert(len(sizes), size)
+        if size in sizes:
             start = self._position if size in sizes[self._position :] else 0
             self._position = sizes.index(size, start) + 1
-            return self.originals[self._position - 1]
-        elif self._position or size <= flights.SHORT_BYTES:  # its first copy went unseen
-            index = self._position
-        else:
-            index = len(sizes) - (bool(sizes) and flights.is_signature(sizes[-1]))
-        self.originals.insert(index, _Original(size))
+            return self._originals[self._position - 1]
+        # Its first copy went unseen: it belongs after the record before it, or where it fits.
+        if flights.is_signature(size) and not self.is_signed:
+            return self._insert(len(sizes), size)
+        if self._position or size <= flights.SHORT_BYTES:
+            return self._insert(min(self._position, len(sizes) - self.is_signed), size)
+        return self._insert(len(sizes) - self.is_signed, size)
+
+    def _insert(self, index: int, size: int) -> _Original:
+        self.sizes.insert(index, size)
+        self._originals.insert(index, _Original())
         self._position = index + 1
-        return self.originals[index]
+        return self._originals[index]
 
     def apply(self, names: Sequence[str]) -> None:
-        originals = [*self.originals, *([self.finished] if self.finished else [])]
-        for original, name in zip(originals, names, strict=True):
+        for original, name in zip(self.originals, names, strict=True):
             for record in original.copies:
                 record.name, record.key = name, original
 
@@ -83,60 +99,54 @@ class _Namer:
         self.client_hello, self.server_hello = client, server
         self.flights = {role: _Flight(server.hash_bytes) for role in ROLES}
         self.alert_from: Role | None = None
+        self.is_acknowledged = False
         self._overhead_bytes = server.tag_bytes + 1
+        self._next_from_sender: dict[Record, Record] = {}
+        for role in ROLES:
+            self._next_from_sender.update(pairwise(r for r in self.records if r.sender == role))
+        self._owes_ack = dict.fromkeys(ROLES, False)
+        self._has_sent_data = dict.fromkeys(ROLES, False)
+        self._ticket_bytes: int | None = None
 
-    def _content_bytes(self, record: Record) -> int:
-        return record.size_bytes - self._overhead_bytes
+    def _message_bytes(self, record: Record) -> int:
+        return record.size_bytes - self._overhead_bytes - _MESSAGE_HEADER_BYTES
 
-    def _acknowledged(self, record: Record) -> int | None:
+    def _listed(self, record: Record) -> int | None:
         """How many records it lists, if it has the size of an ACK. An alert has that of none."""
         if record.size_bytes <= _SHORTEST_CIPHERTEXT_BYTES:  # padded up to this
             return 0
-        count, rest = divmod(self._content_bytes(record) - 2, _RECORD_NUMBER_BYTES)
+        count, rest = divmod(record.size_bytes - self._overhead_bytes - 2, _RECORD_NUMBER_BYTES)
         return None if rest else count
 
-    def name_handshake_epochs(self) -> None:
-        received = dict.fromkeys(ROLES, 2)  # an upper bound, with the hellos
-        last = {record.sender: record for record in self.records}
-        previous: Record | None = None
+    def sort_handshake_epochs(self) -> None:
+        """Put each record of epoch 2 into its flight, unless it is an ACK or an alert."""
+        sent = dict.fromkeys(ROLES, 2)  # an upper bound, with the hellos
         for record in self.records:
-            if record.epoch == _EARLY and record.sender == "initiator":
-                record.name = tls.EARLY_DATA
-            elif record.epoch == _HANDSHAKE:
-                count = self._acknowledged(record)
-                size = self._content_bytes(record) - _MESSAGE_HEADER_BYTES
-                if count == 0 and record is last[record.sender]:
-                    record.name, self.alert_from = tls.ALERT_NAME, record.sender
-                elif count is not None and self._is_ack(record, count, received, previous):
-                    record.name, record.is_recovery = ACK_NAME, True
-                else:
-                    self.flights[record.sender].add(record, size)
-                    received["responder" if record.sender == "initiator" else "initiator"] += 1
-                previous = record
-
-    def _is_ack(
-        self, record: Record, count: int, received: dict[Role, int], previous: Record | None
-    ) -> bool:
-        """Whether a record with the size of an ACK is one, and not a message of that size."""
-        if count == 0:
-            return True
-        if record.sender == "responder":
-            flight = self.flights["responder"]
-            size = self._content_bytes(record) - _MESSAGE_HEADER_BYTES
-            return flight.finished is not None and size not in flight.sizes
-        if count > received["initiator"]:
-            return False
-        # The client's Certificate is followed directly by a signature, or by more of itself.
-        later = (
-            r for r in self.records[self.records.index(record) + 1 :] if r.sender == "initiator"
-        )
-        following = next(later, None)
-        if following is None or following.epoch != _HANDSHAKE or self.flights["initiator"].sizes:
-            return (
-                self._content_bytes(record) - _MESSAGE_HEADER_BYTES
-                not in self.flights["initiator"].sizes
+            sender, following = record.sender, self._next_from_sender.get(record)
+            sent[sender] += 1
+            if record.epoch == _EARLY and sender == "initiator":
+                record.name, record.key = tls.EARLY_DATA, (tls.EARLY_DATA, record.size_bytes)
+            if record.epoch != _HANDSHAKE:
+                continue
+            flight, size = self.flights[sender], self._message_bytes(record)
+            precedes_signature = following is not None and (
+                following.epoch == _HANDSHAKE
+                and flights.is_signature(self._message_bytes(following))
             )
-        return not flights.is_signature(self._content_bytes(following) - _MESSAGE_HEADER_BYTES)
+            is_mid_flight = (precedes_signature and not flight.is_signed) or (
+                sender == "responder" and not flight.finished
+            )
+            listed = self._listed(record)
+            if listed == 0 and following is None:
+                record.name, self.alert_from = tls.ALERT_NAME, sender
+            elif listed == 0 or (
+                listed
+                and listed <= sent[peer(sender)]
+                and not (is_mid_flight or size in flight.sizes)
+            ):
+                record.name, record.is_recovery = ACK_NAME, True
+            else:
+                flight.add(record, size, precedes_signature=precedes_signature)
 
     def name_flights(self) -> str | None:
         client, server = self.flights["initiator"], self.flights["responder"]
@@ -160,71 +170,76 @@ class _Namer:
         client.apply(second.names)
         return first.problem or second.problem
 
-    def name_last_epoch(self) -> str | None:
-        """Tell the closing ACK, tickets and their ACKs from application data."""
-        client = self.flights["initiator"]
-        final = client.finished or (client.originals[-1] if client.originals else None)
-        final_record = final.copies[0] if final else None
-        is_finished = is_acknowledged = False
-        owes_ack = dict.fromkeys(ROLES, False)
-        has_sent_data = dict.fromkeys(ROLES, False)
-        tickets: set[int] = set()
+    def name_last_epoch(self) -> None:
+        """Tell ACKs and tickets from application data."""
+        client_flight = self.flights["initiator"].originals
+        # The flight is whole once the first copy of each of its records has gone out.
+        unsent = {original.copies[0] for original in client_flight}
         for index, record in enumerate(self.records):
-            sender = record.sender
+            is_finished = bool(client_flight) and not unsent
             if record.name:
-                is_finished |= record is final_record
-                owes_ack["responder"] |= sender == "initiator"
-            elif self._acknowledged(record) and (
-                owes_ack[sender] or (sender == "responder" and not has_sent_data["initiator"])
-            ):
-                record.name, owes_ack[sender] = ACK_NAME, False
-                record.is_recovery = not is_finished
-                record.key = (sender, ACK_NAME) if is_finished else None
-                is_acknowledged |= is_finished and sender == "responder"
-            elif (
-                is_finished
-                and sender == "responder"
-                and (
-                    (record.size_bytes in tickets and not has_sent_data[sender])
-                    or (
-                        not tickets
-                        and not has_sent_data[sender]
-                        and self._is_ticket(index, has_sent_data["initiator"])
-                    )
-                )
-            ):
-                record.name, record.key = tls.TICKET, (tls.TICKET, record.size_bytes)
-                tickets.add(record.size_bytes)
-                owes_ack["initiator"] = True
-            elif (
-                self._acknowledged(record) == 0
-                and not is_acknowledged
-                and sender == "responder"
-                and not has_sent_data["initiator"]
-            ):
-                record.name, self.alert_from = tls.ALERT_NAME, sender
-            else:
-                record.name, record.is_data = APPLICATION_DATA, is_finished
-                has_sent_data[sender] |= is_finished
-        return None if is_acknowledged else missing("responder", "closing ACK")
+                unsent.discard(record)
+                self._owes_ack["responder"] |= record.sender == "initiator"
+            elif is_finished:
+                self._name_after_finished(record, index)
+            elif self._listed(record) == 0 and record not in self._next_from_sender:
+                record.name, self.alert_from = tls.ALERT_NAME, record.sender
+            elif self._listed(record) is not None:
+                record.name, record.is_recovery = ACK_NAME, True
+            else:  # the answer to early data
+                record.name, record.key = APPLICATION_DATA, (record.sender, record.size_bytes)
 
-    def _is_ticket(self, index: int, client_has_sent_data: bool) -> bool:
-        """A ticket is acknowledged, which data is not; or it comes unasked to a client that wants one."""
-        if self._content_bytes(self.records[index]) < _SHORTEST_TICKET_BYTES:
+    def _name_after_finished(self, record: Record, index: int) -> None:
+        sender, listed = record.sender, self._listed(record)
+        is_unasked = sender == "responder" and not self._has_sent_data["initiator"]
+        if (
+            listed
+            and (self._owes_ack[sender] or is_unasked)
+            and not self._is_too_long_for_ack(record)
+        ):
+            record.name, record.key = ACK_NAME, (sender, ACK_NAME)
+            self._owes_ack[sender] = False
+            self.is_acknowledged |= sender == "responder"
+        elif listed == 0 and is_unasked and not self.is_acknowledged:
+            is_last = record not in self._next_from_sender
+            record.name, record.is_recovery = tls.ALERT_NAME if is_last else ACK_NAME, not is_last
+            self.alert_from = sender if is_last else self.alert_from
+        elif sender == "responder" and self._is_ticket(record, index):
+            record.name, record.key = tls.TICKET, tls.TICKET
+            self._ticket_bytes = record.size_bytes
+            self._owes_ack["initiator"] = True
+        else:
+            record.name, record.is_data = APPLICATION_DATA, True
+            self._has_sent_data[sender] = True
+
+    def _is_too_long_for_ack(self, record: Record) -> bool:
+        """A ticket may have the size of an ACK, of one that lists more than the client has sent."""
+        listed = self._listed(record) or 0
+        copies = sum(len(original.copies) for original in self.flights["initiator"].originals)
+        return record.sender == "responder" and listed > copies + _SPARE_ACK_ENTRIES
+
+    def _is_ticket(self, record: Record, index: int) -> bool:
+        """A ticket is acknowledged, unlike data; or it comes unasked to a client that wants one."""
+        if self._has_sent_data["responder"] or self._message_bytes(record) < _SHORTEST_TICKET_BYTES:
             return False
-        later = (r for r in self.records[index + 1 :] if r.sender == "initiator" and not r.name)
-        if (following := next(later, None)) and self._acknowledged(following):
+        if self._ticket_bytes is not None:
+            return record.size_bytes == self._ticket_bytes
+        later = (r for r in self.records[index:] if r.sender == "initiator" and not r.name)
+        if (answer := next(later, None)) and self._listed(answer):
             return True
-        asked = client_has_sent_data or any(r.name == tls.EARLY_DATA for r in self.records[:index])
-        return not asked and tls.PSK_MODES in self.client_hello.extensions
+        offers = self.client_hello.extensions
+        is_asked = self._has_sent_data["initiator"] or tls.EARLY_DATA_EXTENSION in offers
+        return tls.PSK_MODES in offers and not is_asked
 
 
 def name_encrypted(records: Sequence[Record], client: tls.Hello, server: tls.Hello) -> str | None:
     """Name the encrypted records, given both hellos, and return what the handshake lacks."""
     namer = _Namer(records, client, server)
-    namer.name_handshake_epochs()
-    problems = [namer.name_flights(), namer.name_last_epoch()]
-    problem = next(filter(None, problems), None)
+    namer.sort_handshake_epochs()
+    problem = namer.name_flights()
+    namer.name_last_epoch()
+    if not problem and not namer.is_acknowledged:
+        problem = missing("responder", "closing ACK")
     if problem and namer.alert_from:
         return f"{tls.alert_failure(namer.alert_from, b'')}, to judge by its size"
     return problem

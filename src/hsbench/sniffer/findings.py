@@ -184,6 +184,16 @@ class Findings:
     """Packets of no handshake and of no handshake's data. Plain CoAP is among them."""
     warnings: list[str]
 
+    def incomplete(self, limit: int = 10) -> list[str]:
+        """A line for each of the first incomplete handshakes."""
+        lines = [
+            f"handshake {number} is incomplete: {handshake.reason}"
+            for number, handshake in enumerate(self.handshakes, 1)
+            if handshake.reason
+        ]
+        more = [f"{len(lines) - limit} more handshakes are incomplete"] * (len(lines) > limit)
+        return lines[:limit] + more
+
     def to_json(self) -> dict[str, Any]:
         return {
             "format": 1,

@@ -36,10 +36,6 @@ class _Record:
     is_data: bool = False
 
 
-def _is_client_hello(body: bytes) -> bool:
-    return body[:2] == b"\x16\x03" and body[5:6] == b"\x01" and body[9:10] == b"\x03"
-
-
 def _records(transfers: list[Transfer], sender: Role) -> tuple[list[_Record], bool]:
     """One side's records, and whether its stream ends where a record does."""
     bodies = [transfer.body(from_client=sender == "initiator") for transfer in transfers]
@@ -132,9 +128,7 @@ class _Reader:
         problem, finished = self._name_flights(flight, client)
         asked = min((record.transfer for record in self._encrypted("initiator")), default=None)
         for record in self._encrypted("responder"):
-            if self._message_bytes(record) + _MESSAGE_HEADER_BYTES == _ALERT_BYTES and (
-                record.transfer <= finished
-            ):
+            if self._is_alert(record) and record.transfer <= finished:
                 self._infer([record], [tls.ALERT_NAME])
                 problem = f"{tls.alert_failure('responder', b'')}, to judge by its size"
             elif record.transfer >= turn and (asked is None or record.transfer < asked):
@@ -146,11 +140,17 @@ class _Reader:
 
     def _name_flights(self, server: list[_Record], client: list[_Record]) -> tuple[str | None, int]:
         """What the two flights lack, and the transfer that carries the client's last record."""
-        server_sizes, server_done = self._before_finished(server)
-        client_sizes, client_done = self._before_finished(client)
-        if not client_done and client_sizes[-1:] == [_ALERT_BYTES - _MESSAGE_HEADER_BYTES]:
+        finished = self.hellos["responder"].hash_bytes
+        server_sizes, client_sizes = self._unpadded_sizes(server), self._unpadded_sizes(client)
+        server_done, client_done = finished in server_sizes, finished in client_sizes
+        if server_done:  # the last, since a padded CertificateRequest may have that size too
+            del server_sizes[len(server_sizes) - 1 - server_sizes[::-1].index(finished) :]
+        if client_done:
+            del client_sizes[client_sizes.index(finished) :]
+        elif client and self._is_alert(client[-1]):
             self._infer(client[-1:], [tls.ALERT_NAME])
-            self.alert, client_sizes = client[-1], client_sizes[:-1]
+            self.alert = client[-1]
+            client_sizes.pop()
         first = flights.server_flight(
             server_sizes,
             is_finished=server_done,
@@ -166,25 +166,22 @@ class _Reader:
         last = client[len(second.names) - 1].transfer if second.names else len(self.transfers)
         return first.problem or second.problem, last
 
-    def _before_finished(self, records: list[_Record]) -> tuple[list[int], bool]:
-        """The message sizes before Finished, and whether there is one."""
-        sizes = [self._unpadded(self._message_bytes(record)) for record in records]
-        hash_bytes = self.hellos["responder"].hash_bytes
-        if hash_bytes in sizes:
-            return sizes[: sizes.index(hash_bytes)], True
-        return sizes, False
+    def _is_alert(self, record: _Record) -> bool:
+        size = self._message_bytes(record) + _MESSAGE_HEADER_BYTES
+        return size in (_ALERT_BYTES, _PADDING_BYTES - 1)
 
-    def _unpadded(self, size: int) -> int:
-        """The size of a Finished or a signature that pads to this, if the sender pads."""
-        senders = self._encrypted("responder")[:2]
-        padded = [self._message_bytes(record) + _MESSAGE_HEADER_BYTES + 1 for record in senders]
-        if len(padded) < 2 or any(length % _PADDING_BYTES for length in padded):
-            return size
-        hash_bytes = self.hellos["responder"].hash_bytes
-        candidates = range(size, size - _PADDING_BYTES, -1)
-        if hash_bytes in candidates:
-            return hash_bytes
-        return next(filter(flights.is_signature, candidates), size)
+    def _unpadded_sizes(self, records: list[_Record]) -> list[int]:
+        """Where the sender pads, a size stands for the Finished or signature that pads to it."""
+        sizes = [self._message_bytes(record) for record in records]
+        if any((size + _MESSAGE_HEADER_BYTES + 1) % _PADDING_BYTES for size in sizes):
+            return sizes
+        finished = self.hellos["responder"].hash_bytes
+        for index, size in enumerate(sizes):
+            shorter = range(size, size - _PADDING_BYTES, -1)
+            sizes[index] = next(
+                (s for s in shorter if s == finished or flights.is_signature(s)), size
+            )
+        return sizes
 
     @staticmethod
     def _infer(records: list[_Record], names: list[str]) -> None:
@@ -261,16 +258,20 @@ def _carries_tls(transfer: Transfer, first: Transfer) -> bool:
     )
 
 
+def _first_message(body: bytes) -> str:
+    """The name of the plaintext handshake message that these bytes begin with, if any."""
+    is_handshake = body[:2] == b"\x16\x03" and body[9:10] == b"\x03"
+    return tls.message_name(body[5], body[9:]) if is_handshake else ""
+
+
 def _opens(transfer: Transfer, earlier: list[Transfer] | None) -> bool:
-    if not _is_client_hello(transfer.body(from_client=True)):
-        answer = transfer.body(from_client=False)
-        return transfer.request is None and answer[:2] == b"\x16\x03" and answer[5:6] == b"\x02"
-    answer = earlier[-1].body(from_client=False) if earlier else b""
-    return (
-        not answer
-        or tls.message_name(answer[5:6][0] if answer[5:6] else 0, answer[9:])
-        != tls.HELLO_RETRY_REQUEST
-    )
+    if transfer.request is None:
+        answer = _first_message(transfer.body(from_client=False))
+        return answer in (tls.SERVER_HELLO, tls.HELLO_RETRY_REQUEST)
+    if _first_message(transfer.body(from_client=True)) != tls.CLIENT_HELLO:
+        return False
+    last_answer = earlier[-1].body(from_client=False) if earlier else b""
+    return _first_message(last_answer) != tls.HELLO_RETRY_REQUEST
 
 
 def find_sessions(transfers: Iterable[Transfer]) -> tuple[list[Session], list[Transfer]]:
