@@ -1,0 +1,31 @@
+/* What is compiled in. A build sets to 0 whatever its role does not use, so that the image's size
+ * is that of one configuration; asking for such a part at run time fails the handshake. */
+#ifndef EDHOC_OPTIONS_H
+#define EDHOC_OPTIONS_H
+
+#ifndef EDHOC_WITH_P256 /* suite 2 */
+#define EDHOC_WITH_P256 1
+#endif
+#ifndef EDHOC_WITH_25519 /* suite 0 */
+#define EDHOC_WITH_25519 1
+#endif
+#ifndef EDHOC_WITH_SIGNING /* this end authenticates with a signature */
+#define EDHOC_WITH_SIGNING 1
+#endif
+#ifndef EDHOC_WITH_PEER_SIGNING
+#define EDHOC_WITH_PEER_SIGNING 1
+#endif
+#ifndef EDHOC_WITH_PEER_X509 /* the peer sends its certificate */
+#define EDHOC_WITH_PEER_X509 1
+#endif
+#ifndef EDHOC_WITH_PEER_C509
+#define EDHOC_WITH_PEER_C509 1
+#endif
+
+/* EdDSA takes its input in one piece, which is put together on the stack. That input is ID_CRED_x,
+ * CRED_x, EAD_x and at most 90 bytes more. */
+#ifndef EDHOC_MAX_EDDSA_INPUT_BYTES
+#define EDHOC_MAX_EDDSA_INPUT_BYTES 8448
+#endif
+
+#endif

@@ -1,0 +1,138 @@
+/* X.509 certificates, read by the parser that wolfSSL's DTLS uses, in its mode without a heap. */
+#include "edhoc_certificate.h"
+
+#if EDHOC_WITH_PEER_X509
+
+#include "edhoc_symmetric.h"
+
+#include <wolfssl/wolfcrypt/asn.h>
+#include <wolfssl/wolfcrypt/ecc.h>
+
+#ifndef WC_ASN_NO_HEAP
+#error "the public key must stay in the message: define WC_ASN_NO_HEAP"
+#endif
+_Static_assert(KEYID_SIZE == EDHOC_HASH_BYTES, "names are compared by their SHA-256");
+
+/* How a SubjectPublicKeyInfo starts; the key follows. */
+static const uint8_t p256_prefix[] = {0x30, 0x59, 0x30, 0x13, 0x06, 0x07, 0x2a, 0x86, 0x48,
+                                      0xce, 0x3d, 0x02, 0x01, 0x06, 0x08, 0x2a, 0x86, 0x48,
+                                      0xce, 0x3d, 0x03, 0x01, 0x07, 0x03, 0x42, 0x00};
+static const uint8_t x25519_prefix[] = {0x30, 0x2a, 0x30, 0x05, 0x06, 0x03,
+                                        0x2b, 0x65, 0x6e, 0x03, 0x21, 0x00};
+#define OID_LAST_BYTE 8 /* in x25519_prefix */
+#define OID_ED25519 0x70
+
+static bool is_name(const uint8_t digest[EDHOC_HASH_BYTES], struct edhoc_bytes name)
+{
+    uint8_t expected[EDHOC_HASH_BYTES];
+    return edhoc_hash(&name, 1, expected) && memcmp(digest, expected, sizeof expected) == 0;
+}
+
+static bool parse(DecodedCert *certificate)
+{
+    return wc_ParseCert(certificate, CERT_TYPE, NO_VERIFY, NULL) == 0;
+}
+
+/* wolfCrypt parses no certificate for an X25519 key. That key's encoding differs from Ed25519's
+ * in one byte (RFC 8410), so the byte is exchanged for as long as the parser runs. */
+static bool parse_x25519(DecodedCert *certificate, uint8_t *der, size_t length)
+{
+    for (size_t at = 0; at + sizeof x25519_prefix <= length; at++) {
+        if (memcmp(der + at, x25519_prefix, sizeof x25519_prefix) == 0) {
+            der[at + OID_LAST_BYTE] = OID_ED25519;
+            bool ok = parse(certificate);
+            der[at + OID_LAST_BYTE] = x25519_prefix[OID_LAST_BYTE];
+            return ok && certificate->publicKey == der + at + sizeof x25519_prefix;
+        }
+    }
+    return false;
+}
+
+/* wolfCrypt gives the whole SubjectPublicKeyInfo on P-256, and the bare key otherwise. */
+static bool find_key(const DecodedCert *certificate, bool p256, struct edhoc_bytes *key)
+{
+    *key = (struct edhoc_bytes){certificate->publicKey, certificate->pubKeySize};
+    if (!p256) {
+        return certificate->keyOID == ED25519k;
+    }
+    if (key->length != sizeof p256_prefix + EDHOC_MAX_POINT_BYTES ||
+        memcmp(key->data, p256_prefix, sizeof p256_prefix) != 0) {
+        return false;
+    }
+    *key = (struct edhoc_bytes){key->data + sizeof p256_prefix, EDHOC_MAX_POINT_BYTES};
+    return certificate->keyOID == ECDSAk;
+}
+
+/* From DER to r and s of 32 bytes each. */
+static bool unpack_ecdsa(const DecodedCert *certificate, uint8_t signature[EDHOC_SIGNATURE_BYTES])
+{
+    uint8_t r[EDHOC_KEY_BYTES], s[EDHOC_KEY_BYTES];
+    word32 r_length = sizeof r, s_length = sizeof s;
+    if (certificate->signatureOID != CTC_SHA256wECDSA ||
+        wc_ecc_sig_to_rs(certificate->signature, certificate->sigLength, r, &r_length, s,
+                         &s_length) != 0) {
+        return false;
+    }
+    memset(signature, 0, EDHOC_SIGNATURE_BYTES);
+    memcpy(signature + EDHOC_KEY_BYTES - r_length, r, r_length);
+    memcpy(signature + EDHOC_SIGNATURE_BYTES - s_length, s, s_length);
+    return true;
+}
+
+static bool unpack_eddsa(const DecodedCert *certificate, uint8_t signature[EDHOC_SIGNATURE_BYTES])
+{
+    if (certificate->signatureOID != CTC_ED25519 ||
+        certificate->sigLength != EDHOC_SIGNATURE_BYTES) {
+        return false;
+    }
+    memcpy(signature, certificate->signature, EDHOC_SIGNATURE_BYTES);
+    return true;
+}
+
+/* wolfCrypt overlooks bytes after the certificate, and unused bits in the signature's BIT STRING,
+ * whose count comes just before it. */
+static bool ends_with_signature(const DecodedCert *certificate, const uint8_t *end)
+{
+    return certificate->signature + certificate->sigLength == end &&
+           certificate->signature[-1] == 0;
+}
+
+struct signed_part {
+    struct edhoc_bytes content;
+    uint8_t signature[EDHOC_SIGNATURE_BYTES];
+};
+
+/* All but the signature. Not inlined, so that the parser's state is off the stack by then. */
+__attribute__((noinline)) static bool
+accept(uint8_t *der, size_t length, const struct edhoc_trust *trust, struct edhoc_purpose purpose,
+       struct edhoc_bytes *public_key, struct signed_part *signed_part)
+{
+    bool p256 = EDHOC_WITH_P256 && edhoc_key_for(purpose) == EDHOC_KEY_P256;
+    bool x25519 = EDHOC_WITH_25519 && edhoc_key_for(purpose) == EDHOC_KEY_X25519;
+    word16 usage = purpose.signing ? KEYUSE_DIGITAL_SIG : KEYUSE_KEY_AGREE;
+    DecodedCert certificate;
+    wc_InitDecodedCert(&certificate, der, (word32)length, NULL);
+    bool ok = (x25519 ? parse_x25519(&certificate, der, length) : parse(&certificate)) &&
+              ends_with_signature(&certificate, der + length) &&
+              is_name(certificate.issuerHash, trust->anchor_name) &&
+              is_name(certificate.subjectHash, trust->subject) &&
+              (!certificate.extKeyUsageSet || (certificate.extKeyUsage & usage) != 0) &&
+              find_key(&certificate, p256, public_key) &&
+              (p256 ? unpack_ecdsa : unpack_eddsa)(&certificate, signed_part->signature);
+    if (ok) {
+        signed_part->content = (struct edhoc_bytes){der + certificate.certBegin,
+                                                    certificate.sigIndex - certificate.certBegin};
+    }
+    wc_FreeDecodedCert(&certificate);
+    return ok;
+}
+
+bool edhoc_x509_check(uint8_t *der, size_t length, const struct edhoc_trust *trust,
+                      struct edhoc_purpose purpose, struct edhoc_bytes *public_key)
+{
+    struct signed_part part;
+    return accept(der, length, trust, purpose, public_key, &part) &&
+           purpose.curve->verify(trust->anchor_key, &part.content, 1, part.signature);
+}
+
+#endif

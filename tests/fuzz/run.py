@@ -1,0 +1,129 @@
+"""Fuzz the native EDHOC library's parsers with libFuzzer, AddressSanitizer and UBSan.
+
+    python tests/fuzz/run.py --seconds 60
+    python tests/fuzz/run.py plaintext --replay crash-1234
+
+Each target's corpus, and any input that crashed it, are kept in the cache for the next run.
+"""
+
+import dataclasses
+import itertools
+import re
+import sys
+from pathlib import Path
+
+import cbor2
+import click
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from support import rfc9529
+from support.native_edhoc import library_recipe, native_config
+
+from hsbench.errors import BenchError
+from hsbench.harness.build import edhoc_credentials, edhoc_native
+from hsbench.harness.build.cache import cached, digest
+from hsbench.harness.build.compiler import Compiler, compile_libraries
+from hsbench.harness.build.recipe import CLibrary, Recipe, c_bytes
+from hsbench.paths import cache_dir
+from hsbench.process import run_tool
+
+TARGETS = ("messages", "plaintext", "certificates", "keys")
+SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+CLANG = Compiler("clang", "", ("-O1", "-g", *SANITIZERS))
+# Coverage of curve arithmetic and hashing would only slow the search down.
+UNGUIDED = re.compile(r"sp_.*|[fg]e_operations|sha\d+|aes")
+CASES = [
+    native_config(suites=suite, method=method, credentials=kind, certificate_bytes=330)
+    for suite, method, kind in itertools.product(
+        (2, 0), (0, 3), ("kid", "value", "x5t", "x5chain", "c509")
+    )
+]
+
+
+def flags_for(source):
+    if source.stem == "sp_c32":
+        # wolfSSL 5.9.4 lets an int overflow in sp_256_num_bits_29_9(), and uses only the low bits.
+        return ("-fwrapv", "-fno-sanitize=signed-integer-overflow")
+    return () if UNGUIDED.fullmatch(source.stem) else ("-fsanitize=fuzzer-no-link",)
+
+
+def build(target):
+    suites = [edhoc_native.suites(config, "initiator")[0] for config in CASES]
+    methods = c_bytes("methods", bytes(config.edhoc.method for config in CASES))
+    recipe = library_recipe() + Recipe(
+        (CLibrary("fuzz", (Path(__file__).with_name("targets.c"),)),),
+        defines={"FUZZ_TARGET": f"fuzz_{target}"},
+        headers={"fuzz_cases.h": edhoc_native.suites_header("cases", suites) + methods},
+    )
+    libraries = tuple(
+        dataclasses.replace(library, sources=(source,), flags=flags_for(source))
+        for library in recipe.libraries
+        for source in library.sources
+    )
+    compiled = compile_libraries(CLANG, dataclasses.replace(recipe, libraries=libraries))
+    objects = list(itertools.chain(*compiled.values()))
+
+    def link(folder):
+        command = [CLANG.program, *CLANG.flags, "-fsanitize=fuzzer", "-o", folder / target]
+        run_tool([*command, *objects], timeout_s=600)
+
+    return cached("fuzzers", digest(objects), link) / target
+
+
+def seeds(target, config):
+    """(entry point, data) that are valid, or nearly so, for one case."""
+    peer = edhoc_credentials.presented(config, "responder", config.edhoc.suites[0])
+    [(label, value)] = cbor2.loads(peer.id_cred).items()
+    if target == "messages":
+        yield 0, rfc9529.WRONG_SUITE_ERROR
+        yield from enumerate(rfc9529.SIGNATURES.messages, 1)
+        yield from enumerate(rfc9529.STATIC_DH.messages, 1)
+        yield from ((1, message) for message in rfc9529.INVALID_MESSAGE_1.values())
+    elif target == "plaintext":
+        proof = cbor2.dumps(bytes(64 if config.edhoc.method == 0 else 8))
+        id_cred = value if label == edhoc_credentials.KID else peer.id_cred
+        yield 0, id_cred + proof + b"\x00\x41\xe9"
+    elif target == "keys":
+        yield from ((entry, b"\x01" * 64 + peer.public_key) for entry in range(3))
+    elif label in (edhoc_credentials.X5CHAIN, edhoc_credentials.C5C):
+        yield 0, value
+
+
+def fuzz(target, seconds):
+    """Prints what was covered. False if an input crashed the target."""
+    program, corpus = build(target), cache_dir("fuzz", target, "corpus")
+    for index, config in enumerate(CASES):
+        for entry, data in seeds(target, config):
+            seed = bytes([index, entry]) + data
+            (corpus / f"seed-{digest(seed)}").write_bytes(seed)
+    options = [f"-max_total_time={seconds}", "-max_len=1500", "-timeout=20"]
+    command = [program, *options, f"-artifact_prefix={corpus.parent}/", corpus]
+    done = run_tool(command, timeout_s=seconds + 600, check=False)
+    log = done.stderr.decode(errors="replace")
+    totals = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", log)
+    if done.returncode != 0 or totals is None:
+        click.echo(f"{target}: FAILED\n{log[-6000:]}")
+        return False
+    click.echo(f"{target}: {int(totals[1]):,} inputs, {totals[2]} edges, no finding")
+    return True
+
+
+@click.command(help=__doc__)
+@click.argument("targets", nargs=-1, type=click.Choice(TARGETS))
+@click.option("--seconds", type=click.IntRange(1), default=60, help="For each target.")
+@click.option("--replay", type=click.Path(exists=True), help="Run only this input.")
+def main(targets, seconds, replay):
+    try:
+        if replay:
+            for target in targets or TARGETS:
+                run_tool([build(target), replay], timeout_s=600)
+            return
+        survived = [fuzz(target, seconds) for target in targets or TARGETS]
+    except BenchError as error:
+        raise click.ClickException(str(error)) from error
+    sys.exit(0 if all(survived) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+/* libFuzzer targets for the native EDHOC library; FUZZ_TARGET names the one to build.
+ *
+ * An input's first byte chooses among the generated `cases` (suite, method, credential kind) and
+ * its second among a target's entry points. Except in fuzz_keys(), curve arithmetic is replaced by
+ * functions that accept everything, so that inputs get past signatures and run quickly. */
+#include "edhoc.h"
+#include "edhoc_plaintext.h"
+
+#include "fuzz_cases.h" /* generated: `cases`, and each one's method in `methods` */
+
+#include <assert.h>
+#include <stdlib.h>
+
+WC_RNG *host_rng(void);
+
+struct input {
+    const struct edhoc_suite *real;
+    struct edhoc_curve curve;
+    struct edhoc_suite suite;
+    struct edhoc_settings settings;
+    uint8_t entry;
+    uint8_t *data; /* a writable block of just this length, so that a stray access is seen */
+    size_t length;
+};
+
+/* Makes the sanitizer check that every byte can be read. */
+static void touch(const struct edhoc_bytes *parts, size_t count)
+{
+    uint8_t digest[EDHOC_HASH_BYTES];
+    assert(edhoc_hash(parts, count, digest));
+}
+
+static bool any_key_pair(WC_RNG *rng, struct edhoc_key_pair *pair)
+{
+    (void)rng;
+    memset(pair, 1, sizeof *pair);
+    return true;
+}
+
+static bool any_point(const uint8_t x[EDHOC_KEY_BYTES], struct edhoc_point *point)
+{
+    memcpy(point->data, x, EDHOC_KEY_BYTES);
+    point->length = EDHOC_KEY_BYTES;
+    return true;
+}
+
+static bool any_secret(WC_RNG *rng, const uint8_t private_key[EDHOC_KEY_BYTES],
+                       struct edhoc_bytes public_key, uint8_t secret[EDHOC_KEY_BYTES])
+{
+    (void)rng;
+    touch(&public_key, 1);
+    memcpy(secret, private_key, EDHOC_KEY_BYTES);
+    return true;
+}
+
+static bool any_signature(struct edhoc_bytes public_key, const struct edhoc_bytes *message,
+                          size_t count, const uint8_t signature[EDHOC_SIGNATURE_BYTES])
+{
+    touch((struct edhoc_bytes[]){public_key, {signature, EDHOC_SIGNATURE_BYTES}}, 2);
+    touch(message, count);
+    return true;
+}
+
+/* Entry points 1 to 4 are those messages, and 0 is an error message. */
+void fuzz_messages(struct input *input)
+{
+    uint8_t number = input->entry % 5, space[64], secret[16];
+    struct edhoc_bytes message = {input->data, input->length};
+    struct edhoc_session session;
+    input->settings.initiator = number % 2 == 0;
+    edhoc_start(&session, &input->settings);
+    session.next_message = number == 0 ? 2 : number;
+    enum edhoc_status status =
+        number == 0   ? edhoc_renegotiate(&session, message)
+        : number == 1 ? edhoc_read_message_1(&session, message)
+        : number == 2 ? edhoc_read_message_2(&session, input->data, input->length)
+        : number == 3 ? edhoc_read_message_3(&session, input->data, input->length)
+                      : edhoc_read_message_4(&session, input->data, input->length);
+    assert(status == session.status && status != EDHOC_INTERNAL);
+    assert(session.peer_id.length <= EDHOC_MAX_ID_BYTES);
+    if (status != EDHOC_OK) {
+        struct edhoc_buffer error = {.data = space, .capacity = sizeof space};
+        edhoc_write_error(&session, &error);
+        assert(error.length >= 2 && !error.overflow);
+        assert(!edhoc_export(&session, 0, message, secret, sizeof secret));
+    }
+}
+
+/* What message_2 (after C_R) and message_3 hold once they are decrypted. */
+void fuzz_plaintext(struct input *input)
+{
+    struct edhoc_session session;
+    input->settings.initiator = input->entry % 2 == 0;
+    edhoc_start(&session, &input->settings);
+    assert(edhoc_read_plaintext(&session, input->data, input->length, 0) != EDHOC_INTERNAL);
+}
+
+/* X.509 or C509, whichever the case has. */
+void fuzz_certificates(struct input *input)
+{
+    const struct edhoc_purpose purpose = {&input->curve, input->settings.method == 0};
+    struct edhoc_bytes certificate = {input->data, input->length}, key;
+    uint8_t before[EDHOC_HASH_BYTES], after[EDHOC_HASH_BYTES];
+    assert(edhoc_hash(&certificate, 1, before));
+    bool trusted =
+        input->suite.peer_kind == EDHOC_PEER_C509
+            ? edhoc_c509_check(certificate, &input->suite.trust, purpose, &key)
+            : edhoc_x509_check(input->data, input->length, &input->suite.trust, purpose, &key);
+    assert(edhoc_hash(&certificate, 1, after) && memcmp(before, after, sizeof after) == 0);
+    assert(!trusted ||
+           (key.data >= input->data && key.data + key.length <= input->data + input->length));
+}
+
+/* A signature and then a public key, on the real curves. */
+void fuzz_keys(struct input *input)
+{
+    if (input->length < EDHOC_SIGNATURE_BYTES) {
+        return;
+    }
+    const struct edhoc_curve *curve = input->real->curve;
+    struct edhoc_bytes key = {input->data + EDHOC_SIGNATURE_BYTES,
+                              input->length - EDHOC_SIGNATURE_BYTES};
+    struct edhoc_point point;
+    uint8_t secret[EDHOC_KEY_BYTES];
+    if (input->entry % 3 == 0) {
+        assert(!curve->verify(key, &input->real->own.cred, 1, input->data));
+    } else if (input->entry % 3 == 1) {
+        curve->agree(host_rng(), input->real->private_key, key, secret);
+    } else {
+        curve->decompress(input->data, &point);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2) {
+        return 0;
+    }
+    size_t index = data[0] % EDHOC_COUNT(cases);
+    struct input input = {.real = &cases[index], .entry = data[1], .length = size - 2};
+    input.curve = *input.real->curve;
+    input.curve.generate = any_key_pair;
+    input.curve.decompress = any_point;
+    input.curve.agree = any_secret;
+    input.curve.verify = any_signature;
+    input.suite = *input.real;
+    input.suite.curve = &input.curve;
+    input.settings =
+        (struct edhoc_settings){.method = methods[index], .suites = &input.suite, .suite_count = 1};
+    input.data = malloc(input.length);
+    memcpy(input.data, data + 2, input.length);
+    FUZZ_TARGET(&input);
+    free(input.data);
+    return 0;
+}

@@ -1,0 +1,203 @@
+"""The native EDHOC library, built for the host with every part and called through ctypes."""
+
+import ctypes as c
+import dataclasses
+import functools
+import itertools
+from pathlib import Path
+
+from hsbench.harness.build import edhoc_native, wolfcrypt
+from hsbench.harness.build.cache import cached, digest
+from hsbench.harness.build.compiler import HOST, compile_libraries
+from hsbench.harness.build.edhoc_credentials import Credential
+from hsbench.harness.build.recipe import CLibrary, Recipe, Target
+from hsbench.harness.config.loader import make_config
+from hsbench.paths import FIRMWARE
+from hsbench.process import run_tool
+from hsbench.roles import ROLES
+
+_HOST_PART = Path(__file__).parents[1] / "firmware" / "edhoc_host.c"
+_CAPACITY = 5000
+
+
+def native_config(*, fault="none", faulty_role="responder", certificate_bytes=852, **edhoc):
+    return make_config(
+        name="native",
+        protocol="edhoc",
+        fault=fault,
+        faulty_role=faulty_role,
+        certificate_bytes=certificate_bytes,
+        edhoc={"implementation": "native", **edhoc},
+    )
+
+
+def library_recipe():
+    """The library, zcbor and wolfCrypt, without the benchmark."""
+    crypto = wolfcrypt.recipe(Target(native_config(), "initiator", "host"))
+    unlogged = tuple(library for library in crypto.libraries if library.name != "bench")
+    host = Recipe((CLibrary("host", (_HOST_PART,)),), include_dirs=(FIRMWARE / "common",))
+    return dataclasses.replace(crypto, libraries=unlogged) + edhoc_native.library() + host
+
+
+@functools.cache
+def library():
+    objects = list(itertools.chain(*compile_libraries(HOST, library_recipe()).values()))
+
+    def link(folder):
+        command = [HOST.program, "-shared", "-Wl,-z,defs", "-o", folder / "edhoc.so", *objects]
+        run_tool(command, timeout_s=120)
+
+    loaded = c.CDLL(str(cached("tests", digest(objects), link) / "edhoc.so"))
+    loaded.host_rng.restype = c.c_void_p
+    loaded.edhoc_status_text.restype = c.c_char_p
+    for check in (loaded.edhoc_export, loaded.edhoc_c509_check, loaded.edhoc_x509_check):
+        check.restype = c.c_bool
+    return loaded
+
+
+def _struct(**fields):
+    return type("Struct", (c.Structure,), {"_fields_": list(fields.items())})
+
+
+_Generate = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.c_void_p)
+_Bytes = _struct(data=c.POINTER(c.c_char), length=c.c_size_t)
+_Buffer = _struct(data=c.c_void_p, capacity=c.c_size_t, length=c.c_size_t, overflow=c.c_bool)
+_Curve = _struct(key_types=c.c_int * 2, generate=_Generate, others=c.c_void_p * 4)
+_Credential = _struct(id_cred=_Bytes, cred=_Bytes, public_key=_Bytes)
+_Trust = _struct(anchor_name=_Bytes, anchor_key=_Bytes, subject=_Bytes)
+_Purpose = _struct(curve=c.POINTER(_Curve), signing=c.c_bool)
+_Suite = _struct(
+    number=c.c_uint32,
+    curve=c.POINTER(_Curve),
+    own=_Credential,
+    private_key=c.c_char_p,
+    peer_kind=c.c_int,
+    known_peer=_Credential,
+    trust=_Trust,
+)
+_Settings = _struct(
+    initiator=c.c_bool,
+    method=c.c_uint8,
+    suites=c.POINTER(_Suite),
+    suite_count=c.c_size_t,
+    rng=c.c_void_p,
+    ead=_Bytes * 4,
+)
+
+
+def _view(data):
+    return _Bytes(c.create_string_buffer(data), len(data))
+
+
+def _views(struct, holder):
+    return struct(*(_view(getattr(holder, name)) for name, _ in struct._fields_))
+
+
+def _curve(suite_number):
+    name = "edhoc_25519" if suite_number == 0 else "edhoc_p256"
+    return _Curve.from_buffer_copy(_Curve.in_dll(library(), name))
+
+
+def certified_key(certificate, trust, suite_number=2, *, signing=True):
+    """The public key in a certificate that the library trusts, or None."""
+    purpose = _Purpose(c.pointer(_curve(suite_number)), signing)
+    view, key = _view(certificate), _Bytes()
+    rest = c.byref(_views(_Trust, trust)), purpose, c.byref(key)
+    if trust.c509:
+        trusted = library().edhoc_c509_check(view, *rest)
+    else:
+        trusted = library().edhoc_x509_check(view.data, c.c_size_t(view.length), *rest)
+    assert view.data[: view.length] == certificate
+    return key.data[: key.length] if trusted else None
+
+
+class Refused(Exception):
+    """A step failed; the argument is the library's text for the reason."""
+
+
+class End:
+    """One end of a session. `ephemeral` gives (private key, G_X or G_Y) for each key it makes."""
+
+    def __init__(self, role, method, suites, *, ephemeral=None, ead=(b"",) * 4):
+        self._ephemeral = iter(ephemeral) if ephemeral else None
+        self._generate = _Generate(self._next_key)
+        array = (_Suite * len(suites))(*map(self._suite, suites))
+        self._settings = _Settings(
+            role == "initiator",
+            method,
+            array,
+            len(suites),
+            library().host_rng(),
+            (_Bytes * 4)(*map(_view, ead)),
+        )
+        size = c.c_size_t.in_dll(library(), "host_session_bytes").value
+        self._session = c.create_string_buffer(size)
+        library().edhoc_start(self._session, c.byref(self._settings))
+
+    @classmethod
+    def of(cls, config, role, **options):
+        return cls(role, config.edhoc.method, edhoc_native.suites(config, role), **options)
+
+    @classmethod
+    def pair(cls, config, **options):
+        return [cls.of(config, role, **options) for role in ROLES]
+
+    def _next_key(self, _rng, pair):
+        c.memmove(pair, b"".join(next(self._ephemeral)), 64)
+        return True
+
+    def _suite(self, suite):
+        curve = _curve(suite.number)
+        if self._ephemeral:
+            curve.generate = self._generate
+        own = _views(_Credential, suite.own)
+        result = _Suite(suite.number, c.pointer(curve), own, suite.private_key)
+        if isinstance(suite.peer, Credential):
+            result.known_peer = _views(_Credential, suite.peer)
+        else:
+            result.peer_kind = 2 if suite.peer.c509 else 1
+            result.trust = _views(_Trust, suite.peer)
+        return result
+
+    def _step(self, name, *arguments):
+        if status := getattr(library(), name)(self._session, *arguments):
+            raise Refused(library().edhoc_status_text(status).decode())
+
+    @staticmethod
+    def _written(write, capacity=_CAPACITY):
+        space = c.create_string_buffer(capacity)
+        out = _Buffer(c.addressof(space), capacity)
+        write(c.byref(out))
+        return space.raw[: out.length]
+
+    def write(self, number, connection_id=b"\x01", capacity=_CAPACITY):
+        arguments = [_view(connection_id)] if number <= 2 else []
+        step = functools.partial(self._step, f"edhoc_write_message_{number}", *arguments)
+        return self._written(step, capacity)
+
+    def read(self, number, message):
+        view = _view(message)
+        arguments = [view] if number == 1 else [view.data, c.c_size_t(view.length)]
+        self._step(f"edhoc_read_message_{number}", *arguments)
+
+    def renegotiate(self, error):
+        self._step("edhoc_renegotiate", _view(error))
+
+    def error(self):
+        return self._written(functools.partial(library().edhoc_write_error, self._session))
+
+    def export(self, label=0, length=16):
+        """The secret, or None if the session has none."""
+        secret = c.create_string_buffer(length)
+        ok = library().edhoc_export(self._session, label, _view(b""), secret, c.c_size_t(length))
+        return secret.raw if ok else None
+
+
+def exchange(initiator, responder, change=lambda number, message: message, ids=(b"\x01", b"\x02")):
+    """Passes the four messages, through `change`, and returns them."""
+    messages = []
+    for number in range(1, 5):
+        writer, reader = (initiator, responder) if number % 2 else (responder, initiator)
+        messages.append(writer.write(number, ids[1 - number % 2]))
+        reader.read(number, change(number, messages[-1]))
+    return messages
