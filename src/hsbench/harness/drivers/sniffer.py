@@ -1,5 +1,6 @@
 """What both sniffers have in common: a shell on a serial port that prints frames as text."""
 
+import os
 import re
 import time
 from abc import ABC, abstractmethod
@@ -144,7 +145,10 @@ class SerialSniffer(ABC):
             self._reader = None
         if self._capture is not None:
             path, writer = self._capture
-            # Closing retries a write that failed, which has been reported.
-            with suppress(ToolError), whole_append(path):
-                writer.close()
             self._capture = None
+            # Every whole frame is on the disk. All that closing can add is the rest of one that
+            # failed, which has been reported.
+            whole_bytes = path.stat().st_size
+            with suppress(OSError):
+                writer.close()
+            os.truncate(path, whole_bytes)
