@@ -1,0 +1,18 @@
+//! `platform.h` on an nRF52840-DK without an operating system.
+//!
+//! The benchmark is the only thread. Three levels of interrupt work behind it: the MAC (highest),
+//! the console, pins and random numbers, and 6LoWPAN (lowest). So frames are acknowledged and
+//! reassembled while the thread computes, and none of that uses the thread's stack.
+#![no_std]
+
+mod boot;
+mod clock;
+mod console;
+mod crypto;
+mod fault;
+mod frame;
+mod mac;
+mod net;
+mod pins;
+mod radio;
+mod wait;
