@@ -1,0 +1,128 @@
+"""The emulated bench. Virtual time stands still except in `wait` and `wait_for_console`."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from hsbench.errors import InputError, ToolError
+from hsbench.harness.bench.interfaces import Conditions
+from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.emulator import model
+from hsbench.harness.emulator.devices import EmulatedBoard, EmulatedMeter, EmulatedSniffer
+from hsbench.harness.emulator.process import Simulator, start_simulator
+from hsbench.harness.emulator.profile import write_profile
+from hsbench.harness.emulator.spec import EmulatorSpec
+from hsbench.harness.toolchain import RENODE
+from hsbench.roles import ROLES
+
+_LONGEST_STEP_NS = 1_000_000_000
+"""Keeps replies small, and the simulator quick to notice that its parent has gone."""
+
+
+def loss_chances(loss: float, burst_frames: float | None) -> tuple[float, float]:
+    """The chance that a frame is lost after one that was delivered, and after one that was lost.
+
+    Bursts are a Gilbert-Elliott chain whose bad state loses every frame and whose good state loses
+    none. Where bursts of that length cannot reach `loss`, they grow longer.
+    """
+    if not 0 <= loss <= 1:
+        raise InputError(f"the loss rate must be from 0 to 1, not {loss}")
+    if burst_frames is None or loss in (0, 1):
+        return loss, loss
+    recovery = min(1 / burst_frames, (1 - loss) / loss)
+    return recovery * loss / (1 - loss), 1 - recovery
+
+
+class EmulatedBench:
+    source: Literal["emulated"] = "emulated"
+
+    def __init__(self, simulator: Simulator, spec: BenchSpec) -> None:
+        self._simulator = simulator
+        self._spec = spec.emulator or EmulatorSpec()
+        self._now_ns = 0
+        self._profile_folder: Path | None = None
+        self.boards = {role: EmulatedBoard(simulator, role, self._spec) for role in ROLES}
+        self.meter = EmulatedMeter(self._spec, self.boards, spec.measured)
+        self.sniffer = EmulatedSniffer()
+
+    def begin_run(self, conditions: Conditions) -> None:
+        """Erases both boards and sets the time to 0."""
+        after_delivery, after_loss = loss_chances(conditions.loss, self._spec.burst_frames)
+        settings = {
+            "seed": str(conditions.seed),
+            "loss_after_delivery": after_delivery,
+            "loss_after_loss": after_loss,
+            "profile": conditions.profile,
+            "widen_quantum": self._spec.widen_quantum,
+            "mips": self._spec.mips,
+            "timings_us": {name: timing.value for name, timing in model.TIMINGS_US.items()},
+            "offload_us": {name[0]: ms.value * 1000 for name, ms in model.CRYPTOCELL_MS.items()},
+        }
+        self._simulator.ask("begin", settings=settings)
+        self._now_ns = 0
+        self._profile_folder = conditions.folder if conditions.profile else None
+        self.sniffer.stop()
+        self.meter.begin()
+        for board in self.boards.values():
+            board.begin(profile=conditions.profile)
+
+    def end_run(self) -> None:
+        folder, self._profile_folder = self._profile_folder, None
+        for index, role in enumerate(ROLES):
+            if folder and (image := self.boards[role].image):
+                write_profile(folder, role, image, self._simulator.ask("profile", board=index))
+
+    def now_s(self) -> float:
+        return self._now_ns / 1e9
+
+    def wait(self, duration_s: float) -> None:
+        self._run(duration_s, until_line=False)
+
+    def wait_for_console(self, timeout_s: float) -> None:
+        """Returns when a board has ended a line."""
+        self._run(timeout_s, until_line=True)
+
+    def describe(self) -> dict[str, object]:
+        return {
+            "renode": RENODE.version,
+            "settings": self._spec.model_dump(),
+            "constants": model.describe(self._spec.model_dump()),
+        }
+
+    def _run(self, duration_s: float, *, until_line: bool) -> None:
+        # Any wait moves time on, or a caller that is a rounding error short of its deadline spins.
+        end_ns = self._now_ns + max(round(duration_s * 1e9), duration_s > 0)
+        while self._now_ns < end_ns:
+            step_ns = min(end_ns - self._now_ns, _LONGEST_STEP_NS)
+            reply = self._simulator.ask("run", duration_ns=step_ns, until_line=until_line)
+            self._distribute(reply)
+            if until_line and any(ord("\n") in board["console"] for board in reply["boards"]):
+                return
+
+    def _distribute(self, reply: dict[str, Any]) -> None:
+        activities = dict(zip(ROLES, reply["boards"], strict=True))
+        self._now_ns = reply["now_ns"]
+        for frame in reply["frames"]:
+            self.sniffer.observe(frame["time_ns"], base64.b64decode(frame["data"]))
+        for role, did in activities.items():
+            self.boards[role].printed += bytes(did["console"])
+            self.meter.observe(role, did["cpu"], did["radio"], did["marker"])
+        self.meter.advance(self._now_ns)
+        for role, did in activities.items():
+            if did["error"]:
+                raise ToolError(f"the emulated {role} cannot run this image: {did['error']}")
+
+
+@contextmanager
+def open_emulated(spec: BenchSpec) -> Iterator[EmulatedBench]:
+    """One Renode process, for any number of runs. It starts with a lossless run of seed 0."""
+    with start_simulator() as simulator:
+        bench = EmulatedBench(simulator, spec)
+        bench.begin_run(Conditions(Path(), seed=0))
+        try:
+            yield bench
+        finally:
+            bench.sniffer.stop()
+            bench.meter.stop()

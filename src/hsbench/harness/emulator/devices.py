@@ -1,0 +1,157 @@
+"""The emulated bench's boards, meter and sniffer. The bench feeds them as time passes."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hsbench.analysis.run.evidence import TraceWriter
+from hsbench.errors import InputError, ToolError
+from hsbench.harness.emulator import model
+from hsbench.harness.emulator.current import SAMPLE_NS, Supply
+from hsbench.harness.emulator.image import FlashImage, read_image
+from hsbench.harness.emulator.process import Simulator
+from hsbench.harness.emulator.spec import EmulatorSpec
+from hsbench.roles import ROLES, Role
+from hsbench.sniffer.pcapng import LINK_WITH_FCS, PcapngWriter
+
+_PHASE_HOOK = "phase_enter"
+_OTHER_CURVES = ("sp_521_", "sp_384_", "wc_curve25519", "wc_ed25519")
+_SAVE_INTERVAL_NS = 1_000_000_000
+
+
+class EmulatedBoard:
+    def __init__(self, simulator: Simulator, role: Role, spec: EmulatorSpec) -> None:
+        self._simulator = simulator
+        self._index = ROLES.index(role)
+        self._offloads = spec.p256 == "cryptocell"
+        self.begin(profile=False)
+
+    def begin(self, *, profile: bool) -> None:
+        self.image: FlashImage | None = None
+        self.printed = bytearray()
+        self._profile = profile
+
+    def flash(self, elf: Path) -> None:
+        self.image = read_image(elf, with_symbols=self._offloads or self._profile)
+        hook = _offload_hook(elf, self.image) if self._offloads else 0
+        self._ask("flash", data=base64.b64encode(self.image.flash).decode(), phase_hook=hook)
+
+    def reset(self) -> None:
+        self._ask("reset")
+
+    def write(self, data: bytes) -> None:
+        self._ask("type", data=base64.b64encode(data).decode())
+
+    def read(self) -> bytes:
+        printed, self.printed = self.printed, bytearray()
+        return bytes(printed)
+
+    def trigger(self) -> None:
+        self._ask("trigger")
+
+    def _ask(self, action: str, **arguments: object) -> None:
+        self._simulator.ask(action, board=self._index, **arguments)
+
+
+def _offload_hook(elf: Path, image: FlashImage) -> int:
+    if any(name.startswith(_OTHER_CURVES) for _, name in image.functions):
+        raise InputError(
+            f'{elf}: uses another curve than P-256, for which p256 = "cryptocell" has no times'
+        )
+    return image.address_of(_PHASE_HOOK) or 0
+
+
+class EmulatedMeter:
+    """Records both boards. Its time axis is the bench's, as is the capture's."""
+
+    sample_rate_hz = model.SAMPLE_RATE_HZ.value
+    can_trigger = True
+
+    def __init__(
+        self, spec: EmulatorSpec, boards: Mapping[Role, EmulatedBoard], measured: Role
+    ) -> None:
+        self.voltage_v = spec.voltage
+        self._spec = spec
+        self._boards = boards
+        self._measured = measured
+        self.begin()
+
+    def begin(self) -> None:
+        self._supplies = {role: Supply(self._spec) for role in ROLES}
+        self._edges: dict[Role, list[tuple[float, bool]]] = {role: [] for role in ROLES}
+        self._marker = dict.fromkeys(ROLES, False)
+        self._writers: dict[Role, TraceWriter] = {}
+        self._now_ns = self._saved_ns = 0
+
+    def observe(
+        self, role: Role, cpu: Sequence[int], radio: Sequence[int], marker: Sequence[int]
+    ) -> None:
+        self._supplies[role].add(cpu, radio)
+        for time_ns, level in zip(marker[::2], marker[1::2], strict=True):
+            self._edges[role].append((time_ns / 1e9, bool(level)))
+            self._marker[role] = bool(level)
+
+    def advance(self, now_ns: int) -> None:
+        self._now_ns = now_ns
+        if now_ns - self._saved_ns >= _SAVE_INTERVAL_NS:
+            self._save()
+
+    def power_cycle(self) -> None:
+        self._boards[self._measured].reset()
+
+    def start(self, folder: Path) -> None:
+        self.stop()
+        self._writers = {role: TraceWriter(folder, role) for role in ROLES}
+
+    def check_idle(self) -> None:
+        for role in ROLES:
+            if self._marker[role]:
+                raise ToolError(f"the emulated {role}'s marker is high although it should be idle")
+
+    def trigger(self) -> None:
+        self._boards["initiator"].trigger()
+
+    def position_s(self) -> float:
+        self._save()
+        return self._now_ns / 1e9
+
+    def stop(self) -> None:
+        self._save()
+        self._writers = {}
+
+    def _save(self) -> None:
+        start_ns, self._saved_ns = self._saved_ns, self._now_ns
+        time_s = np.arange(start_ns, self._now_ns, SAMPLE_NS) / 1e9
+        for role in ROLES:
+            current_ma = self._supplies[role].sample(start_ns, self._now_ns)
+            edges, self._edges[role] = self._edges[role], []
+            if writer := self._writers.get(role):
+                writer.add_samples(time_s, current_ma)
+                writer.add_edges(edges)
+
+
+class EmulatedSniffer:
+    """Hears every transmission whole, even one that is lost or collides, and stamps its start."""
+
+    def __init__(self) -> None:
+        self._writer: PcapngWriter | None = None
+        self._frames = 0
+
+    def observe(self, time_ns: int, frame: bytes) -> None:
+        if self._writer:
+            self._writer.write(time_ns // 1000, frame)
+            self._frames += 1
+
+    def start(self, capture: Path) -> None:
+        self.stop()
+        self._writer, self._frames = PcapngWriter(capture, LINK_WITH_FCS), 0
+
+    def frames_seen(self) -> int:
+        return self._frames
+
+    def stop(self) -> None:
+        if self._writer:
+            self._writer.close()
+        self._writer = None

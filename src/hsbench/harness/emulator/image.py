@@ -1,0 +1,59 @@
+"""What the emulated bench needs of an ELF file."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from hsbench.errors import InputError
+
+_FLASH_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class FlashImage:
+    flash: bytes
+    """From address 0."""
+    functions: list[tuple[int, str]]
+    """Address and symbol, in order."""
+
+    def address_of(self, symbol: str) -> int | None:
+        return next((address for address, name in self.functions if name == symbol), None)
+
+    def function_at(self, address: int) -> str:
+        index = bisect_right(self.functions, address, key=lambda function: function[0])
+        return self.functions[index - 1][1] if index else f"{address:#x}"
+
+
+def _flash(elf: ELFFile) -> bytes:
+    flash = bytearray()
+    for segment in elf.iter_segments("PT_LOAD"):
+        if data := segment.data():
+            start, end = segment["p_paddr"], segment["p_paddr"] + len(data)
+            if end > _FLASH_BYTES:
+                raise ELFError(f"it loads data at {start:#x}, outside the flash")
+            flash += b"\xff" * (end - len(flash))
+            flash[start:end] = data
+    return bytes(flash)
+
+
+def _functions(elf: ELFFile) -> list[tuple[int, str]]:
+    table = elf.get_section_by_name(".symtab")
+    symbols = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
+    return sorted((s["st_value"] & ~1, s.name) for s in symbols if s["st_info"].type == "STT_FUNC")
+
+
+def read_image(path: Path, *, with_symbols: bool) -> FlashImage:
+    try:
+        with path.open("rb") as file:
+            elf = ELFFile(file)
+            if elf["e_machine"] != "EM_ARM":
+                raise ELFError(f"it is for {elf.get_machine_arch()}")
+            return FlashImage(_flash(elf), _functions(elf) if with_symbols else [])
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except ELFError as error:
+        raise InputError(f"{path}: not an image for the nRF52840: {error}") from error

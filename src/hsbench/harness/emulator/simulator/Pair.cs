@@ -1,0 +1,58 @@
+using System;
+
+// Two boards and the air between them, on one thread. Whichever board is furthest behind moves
+// next, so the outcome depends on nothing but the images, the seed and the requests.
+class Pair
+{
+    public readonly Board[] Boards = [new("initiator"), new("responder")];
+    public Air Air { get; private set; }
+    public long Now { get; private set; }
+
+    public void Begin(Settings settings)
+    {
+        widen = settings.WidenQuantum;
+        Now = 0;
+        Air = new Air(settings, Boards);
+        foreach (var board in Boards)
+        {
+            board.Begin(settings, Air);
+        }
+    }
+
+    // Always stops at the end of a quantum, so where it stops changes nothing in the boards.
+    public void Run(long duration, bool untilLine)
+    {
+        var end = Time.RoundUp(Now + duration);
+        while (Now < end)
+        {
+            // While both CPUs sleep no frame can be sent, and the quantum stretches to the next
+            // thing that is due.
+            var next = widen ? Math.Min(Boards[0].NextStep, Boards[1].NextStep) : Now;
+            Now = Math.Min(end, Time.RoundUp(Math.Clamp(next, Now, end) + 1));
+            RunQuantum();
+            if (untilLine && (Boards[0].LinePrinted || Boards[1].LinePrinted))
+            {
+                break;
+            }
+        }
+    }
+
+    void RunQuantum()
+    {
+        while (true)
+        {
+            var board = Boards[Boards[0].NextStep <= Boards[1].NextStep ? 0 : 1];
+            if (board.NextStep >= Now)
+            {
+                break;
+            }
+            board.Step(Now);
+        }
+        foreach (var board in Boards)
+        {
+            board.CatchUp(Now, poll: !widen);
+        }
+    }
+
+    bool widen;
+}

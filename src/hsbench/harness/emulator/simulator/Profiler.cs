@@ -1,0 +1,97 @@
+using System.Collections.Generic;
+using System.Linq;
+using Antmicro.Renode.Peripherals.CPU.GuestProfiling;
+
+// `Calls` alternates each call's return address and target, outermost first. An interrupt is a
+// call with return address 0 and the exception's number as target.
+record ProfiledStack(List<ulong> Calls, long TimeNs);
+
+// Adds up the time that the CPU is awake under each stack of calls while the marker is high.
+class Profiler(Board board) : BaseProfiler(board.Core, false, null)
+{
+    public void Restart()
+    {
+        current = root;
+        interrupted.Clear();
+    }
+
+    // Books the time since the last call, return or marker edge.
+    public void Account()
+    {
+        var awake = board.AwakeTime;
+        if (board.Gpio.Marker)
+        {
+            current.Time += awake - accounted;
+        }
+        accounted = awake;
+    }
+
+    public List<ProfiledStack> Stacks() => root.Below([]).ToList();
+
+    public override void StackFrameAdd(ulong target, ulong returnAddress, ulong _)
+    {
+        Account();
+        current = current.Child(returnAddress & ~1UL, target & ~1UL);
+    }
+
+    // Unwinds to the matching call, which also makes up for any return that Renode did not see.
+    public override void StackFramePop(ulong target, ulong returnAddress, ulong _)
+    {
+        Account();
+        for (var frame = current; frame.ReturnAddress != 0; frame = frame.Caller)
+        {
+            if (frame.ReturnAddress == (target & ~1UL))
+            {
+                current = frame.Caller;
+                return;
+            }
+        }
+    }
+
+    public override void InterruptEnter(ulong number)
+    {
+        Account();
+        interrupted.Push(current);
+        current = root.Child(0, number);
+    }
+
+    public override void InterruptExit(ulong number)
+    {
+        Account();
+        current = interrupted.TryPop(out var frame) ? frame : root;
+    }
+
+    public override void OnContextChange(ulong _) { }
+
+    public override void OnStackPointerChange(ulong address, ulong old, ulong value, ulong count) { }
+
+    public override void FlushBuffer() { }
+
+    record Frame(Frame Caller, ulong ReturnAddress)
+    {
+        public long Time;
+
+        public Frame Child(ulong returnAddress, ulong target)
+        {
+            if (!children.TryGetValue((returnAddress, target), out var child))
+            {
+                children[(returnAddress, target)] = child = new Frame(this, returnAddress);
+            }
+            return child;
+        }
+
+        public IEnumerable<ProfiledStack> Below(List<ulong> calls)
+        {
+            var below = children.SelectMany(
+                child => child.Value.Below([.. calls, child.Key.Item1, child.Key.Item2]));
+            return Time > 0 ? below.Prepend(new(calls, Time / global::Time.Nanosecond)) : below;
+        }
+
+        readonly Dictionary<(ulong, ulong), Frame> children = [];
+    }
+
+    readonly Frame root = new(null, 0);
+    readonly Stack<Frame> interrupted = [];
+    Frame current;
+    long accounted;
+}

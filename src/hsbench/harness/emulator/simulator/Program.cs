@@ -1,0 +1,86 @@
+// The simulator's main loop: one JSON request a line on standard input, one JSON reply a line on
+// standard output. It ends when its input does, so it cannot outlive its parent.
+using System;
+using System.IO;
+using System.Linq;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+using System.Runtime.Loader;
+using System.Text.Json;
+
+static class Program
+{
+    static readonly JsonSerializerOptions Json =
+        new() { IncludeFields = true, PropertyNamingPolicy = JsonNamingPolicy.SnakeCaseLower };
+
+    static void Main(string[] arguments)
+    {
+        var renode = new AssemblyDependencyResolver(arguments[0]);
+        AssemblyLoadContext.Default.Resolving += (context, name) =>
+            renode.ResolveAssemblyToPath(name) is string path ? context.LoadFromAssemblyPath(path) : null;
+        AssemblyLoadContext.Default.ResolvingUnmanagedDll += (_, name) =>
+            renode.ResolveUnmanagedDllToPath(name) is string path ? NativeLibrary.Load(path) : 0;
+        var replies = Console.Out;
+        Console.SetOut(Console.Error);
+        Serve(replies);
+        Environment.Exit(0);
+    }
+
+    // Apart from Main, which must be compiled before Renode's assemblies can be found.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Serve(TextWriter replies)
+    {
+        var pair = new Pair();
+        while (Console.In.ReadLine() is string line)
+        {
+            var reply = Obey(pair, JsonSerializer.Deserialize<Request>(line, Json));
+            replies.WriteLine(JsonSerializer.Serialize(reply, Json));
+        }
+    }
+
+    static object Obey(Pair pair, Request request)
+    {
+        var board = pair.Boards[request.Board];
+        switch (request.Do)
+        {
+            case "begin":
+                pair.Begin(request.Settings);
+                return null;
+            case "flash":
+                board.Flash(request.Data, request.PhaseHook);
+                return null;
+            case "reset":
+                board.Reset();
+                return null;
+            case "type":
+                board.Uart.Type(request.Data);
+                return null;
+            case "trigger":
+                board.Gpiote.Pulse();
+                return null;
+            case "run":
+                pair.Run(request.DurationNs * Time.Nanosecond, request.UntilLine);
+                return new
+                {
+                    NowNs = pair.Now / Time.Nanosecond,
+                    Frames = pair.Air.TakeFrames(),
+                    Boards = pair.Boards.Select(each => each.TakeActivity()).ToList(),
+                };
+            case "profile":
+                return board.Profiler.Stacks();
+            default:
+                throw new ArgumentException($"unknown request {request.Do}");
+        }
+    }
+}
+
+class Request
+{
+    public string Do { get; set; }
+    public int Board { get; set; }
+    public Settings Settings { get; set; }
+    public byte[] Data { get; set; }
+    public uint PhaseHook { get; set; }
+    public long DurationNs { get; set; }
+    public bool UntilLine { get; set; }
+}

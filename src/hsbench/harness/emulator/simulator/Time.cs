@@ -1,0 +1,58 @@
+using System;
+using System.Collections.Generic;
+
+// Virtual time is counted in picoseconds, which lasts for 106 days.
+static class Time
+{
+    public const long Nanosecond = 1000;
+    public const long Microsecond = 1000 * Nanosecond;
+    public const long Never = long.MaxValue;
+
+    // How far one CPU may run ahead of the other. The shortest frame lasts longer, so a board
+    // always learns of a frame before it has to see the end of it.
+    public const long Quantum = 250 * Microsecond;
+
+    public static long FromMicroseconds(double count) => (long)Math.Round(count * Microsecond);
+
+    public static long RoundUp(long time) => (time + Quantum - 1) / Quantum * Quantum;
+}
+
+// One run's conditions and model constants. model.py holds the values and their sources.
+class Settings
+{
+    public string Seed { get; set; }
+    public double LossAfterDelivery { get; set; }
+    public double LossAfterLoss { get; set; }
+    public bool WidenQuantum { get; set; }
+    public bool Profile { get; set; }
+    public double Mips { get; set; }
+    public Dictionary<string, double> TimingsUs { get; set; }
+    // By phase letter.
+    public Dictionary<string, double> OffloadUs { get; set; }
+
+    public long Timing(string name) => Time.FromMicroseconds(TimingsUs[name]);
+}
+
+// Something that a peripheral will do at a set time.
+class Alarm(Board board)
+{
+    public long Due { get; private set; } = Time.Never;
+
+    public void At(long time, Action action)
+    {
+        (Due, this.action) = (time, action);
+        board.Interrupt(time);
+    }
+
+    public void After(long delay, Action action) => At(board.Now + delay, action);
+
+    public void Cancel() => Due = Time.Never;
+
+    public void Ring()
+    {
+        Cancel();
+        action();
+    }
+
+    Action action;
+}
