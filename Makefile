@@ -24,7 +24,7 @@ $(VENV): pyproject.toml constraints.txt
 	@echo "installing the Python packages into .venv" >&2
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv || \
 		{ echo "Python 3.11 or later is needed: sudo apt-get install python3-venv" >&2; exit 3; }
-	@$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]' >&2
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]' >&2
 	@touch $@
 
 bench: $(VENV)

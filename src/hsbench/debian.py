@@ -16,11 +16,13 @@ PACKAGES = {
     "cc": ("gcc", "libc6-dev"),
     "tshark": ("tshark",),
 }
+_FOR_FUZZING = {"clang": ("clang", "libclang-rt-dev")}
+_ALL = PACKAGES | _FOR_FUZZING
 _INSTALL_TIMEOUT_S = 1800
 
 
 def install_hint(program: str) -> str:
-    return f"sudo apt-get install {' '.join(PACKAGES[program])}"
+    return f"sudo apt-get install {' '.join(_ALL[program])}"
 
 
 def _root_prefix() -> list[str] | None:
@@ -36,13 +38,13 @@ def _root_prefix() -> list[str] | None:
 
 
 def require(program: str) -> Path:
-    """The path of one of the programs in `PACKAGES`."""
+    """The path of one of the programs above."""
     if not shutil.which(program) and (prefix := _root_prefix()) is not None:
-        progress(f"installing {' '.join(PACKAGES[program])} with apt-get")
+        progress(f"installing {' '.join(_ALL[program])} with apt-get")
         apt = [*prefix, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
         with FileLock(cache_dir("locks") / "apt", timeout=_INSTALL_TIMEOUT_S):
             run_tool([*apt, "update"], timeout_s=_INSTALL_TIMEOUT_S, check=False)
-            install = [*apt, "install", "-y", "--no-install-recommends", *PACKAGES[program]]
+            install = [*apt, "install", "-y", "--no-install-recommends", *_ALL[program]]
             run_tool(install, timeout_s=_INSTALL_TIMEOUT_S)
     found = shutil.which(program)
     if not found:

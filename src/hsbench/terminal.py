@@ -1,16 +1,19 @@
 """Results go to standard output; progress and warnings go to standard error."""
 
+import contextlib
 import json
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_PIPE_WIDTH = 240
+_PIPE_WIDTH = 1000
+_quiet = ContextVar("quiet", default=False)
 
 
 def printable(text: str) -> str:
@@ -18,12 +21,23 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
 
 
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Without this thread's progress lines, for a caller that shows its own. Warnings stay."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
 def progress(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    if not _quiet.get():
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
-    progress(f"warning: {message}")
+    print(f"warning: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def print_json(document: object) -> None:

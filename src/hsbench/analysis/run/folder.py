@@ -34,15 +34,18 @@ class Run:
 
 
 def load_run(folder: Path) -> Run:
+    """A run that was cut short before its analysis loads as one without handshakes."""
     manifest = read_manifest(folder)
-    for name in (evidence.SUMMARY, evidence.HANDSHAKES):
-        if not (folder / name).is_file():
-            raise InputError(f"{folder}: has no {name}; `hsbench analyze` derives it")
+    absent = [n for n in (evidence.SUMMARY, evidence.HANDSHAKES) if not (folder / n).is_file()]
+    remedy = f"has no {' or '.join(absent)}; `hsbench analyze` derives what its evidence gives"
+    if absent and manifest.status == "complete":
+        raise InputError(f"{folder}: {remedy}")
     handshakes, messages, phases = (
         read_table(folder, name)
         for name in (evidence.HANDSHAKES, evidence.MESSAGES, evidence.PHASES)
     )
-    saved = read_json(folder / evidence.SUMMARY)
+    unknown = {"memory": {role: {} for role in ROLES}, "warnings": [f"the run {remedy}"]}
+    saved: Summary = unknown if absent else read_json(folder / evidence.SUMMARY)
     try:
         memory = {role: dict(saved["memory"][role]) for role in ROLES}
         warnings = list(saved["warnings"])

@@ -19,7 +19,7 @@ from hsbench.terminal import print_json, print_table
     "port",
     type=click.Choice(["bare", "riot", "host"]),
     default=options.default_port,
-    help=options.OS_HELP,
+    help="The port to build.  [default: riot where RIOTBASE is set, otherwise bare]",
 )
 @options.wolfssl_option
 @options.lakers_option

@@ -12,7 +12,6 @@ _CHECKOUT = click.Path(exists=True, file_okay=False, resolve_path=True, path_typ
 configs_argument = click.argument("words", metavar="CONFIG...", nargs=-1, required=True)
 wolfssl_option = click.option("--wolfssl", type=_CHECKOUT, help="Build from this wolfSSL tree.")
 lakers_option = click.option("--lakers", type=_CHECKOUT, help="Build from this lakers tree.")
-OS_HELP = "The port to build.  [default: riot where RIOTBASE is set, otherwise bare]"
 
 
 def default_port() -> Port:

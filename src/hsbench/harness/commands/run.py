@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from hsbench.analysis.run.summary import is_sound
+from hsbench.errors import InputError
 from hsbench.harness.bench.spec import load_bench
 from hsbench.harness.build.pair import obstacle
 from hsbench.harness.build.recipe import Checkouts, Port
@@ -71,8 +72,7 @@ MAX_HANDSHAKES = 10_000
     "--os",
     "port",
     type=click.Choice(["bare", "riot"]),
-    default=options.default_port,
-    help=options.OS_HELP,
+    help="The port to run.  [default: riot on hardware where RIOTBASE is set, otherwise bare]",
 )
 @options.wolfssl_option
 @options.lakers_option
@@ -87,7 +87,7 @@ def command(
     rounds: int,
     warmup: int,
     profile: bool,
-    port: Port,
+    port: Port | None,
     wolfssl: Path | None,
     lakers: Path | None,
     as_json: bool,
@@ -97,12 +97,15 @@ def command(
         raise click.BadParameter("not a number", param_hint="--loss")
     spec = load_bench(bench)
     emulated = spec.emulator is not None
-    selection = select(words, lambda config: obstacle(config, port, emulated=emulated))
+    if emulated and port == "riot":
+        raise InputError("the emulated bench runs only the bare port; name a rack with --bench")
+    chosen = port or ("bare" if emulated else options.default_port())
+    selection = select(words, lambda config: obstacle(config, chosen, emulated=emulated))
     request = Request(
         configs=selection.configs,
         out=out,
         handshakes=handshakes,
-        port=port,
+        port=chosen,
         checkouts=Checkouts(wolfssl, lakers),
         seed=seed,
         rounds=rounds,

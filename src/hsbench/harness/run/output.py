@@ -24,7 +24,9 @@ def _mean(summary: Summary, metric: str, digits: int = 1) -> str | None:
 
 def _spread(summary: Summary, metric: str) -> str | None:
     figures = summary[metric]
-    return figures and f"{figures['mean']:.2f} ({figures['sd']:.2f})"
+    if figures is None:
+        return None
+    return f"{figures['mean']:.2f}" + ("" if figures["sd"] is None else f" ({figures['sd']:.2f})")
 
 
 def _paper(run: Run) -> dict[Any, Any] | None:
