@@ -30,10 +30,11 @@ class Integral:
         widths_s = np.diff(block.bounds_s)
         shares = [None if rate is None else rate * widths_s for rate in self._rates(block)]
         lost = ~np.logical_and.reduce([np.isfinite(s) for s in shares if s is not None])
-        shares.append(widths_s * lost if lost.any() else None)
-        for share in shares[:LOST_S]:
-            if share is not None:
-                share[lost] = 0.0
+        if lost.any():
+            shares = [None if share is None else np.where(lost, 0.0, share) for share in shares]
+            shares.append(widths_s * lost)
+        else:
+            shares.append(None)
         self._running = [None if share is None else _accumulate(share) for share in shares]
         self._before = self.total
         self.total = self.at(block.bounds_s[-1:])[0]
@@ -52,6 +53,8 @@ class Integral:
     def at(self, time_s: Floats) -> Floats:
         """The totals up to each time, one row each; a sample cut by the time counts in part."""
         totals = np.tile(self._before, (len(time_s), 1))
+        if not len(time_s):
+            return totals
         for column, running in enumerate(self._running):
             if running is not None:
                 totals[:, column] += np.interp(time_s, self.bounds_s, running)

@@ -15,6 +15,7 @@ from hsbench.errors import InputError
 _NEIGHBOURS = 64
 _GAP_PERIODS = 1.5
 _GAP_SPREADS = 3.0
+_UNEVEN = 1.9
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,19 @@ def _check_resolution(reader: Reader, widths_s: Floats) -> None:
         )
 
 
+def _note_uneven_spacing(reader: Reader, widths_s: Floats, gaps: NDArray[np.intp]) -> None:
+    """Frequent losses look like an uneven clock, so the user is told of one."""
+    note = (
+        f"{reader.path.name}: the rows are unevenly spaced, so lost samples may go unnoticed; "
+        "--max-gap-ms sets a limit"
+    )
+    if note in reader.warnings or len(gaps) == len(widths_s):
+        return
+    kept_s = np.delete(widths_s, gaps) if len(gaps) else widths_s
+    if kept_s.max() > _UNEVEN * np.quantile(kept_s[:: 1 + len(kept_s) // 1000], 0.1):
+        reader.warnings.append(note)
+
+
 def blocks(reader: Reader, max_gap_s: float | None = None) -> Iterator[Block]:
     """The reader's samples as intervals. `max_gap_s` replaces the rule of `find_gaps`."""
     last_s = recent_s = np.empty(0)
@@ -82,6 +96,8 @@ def blocks(reader: Reader, max_gap_s: float | None = None) -> Iterator[Block]:
         context_s = np.concatenate((recent_s, widths_s))
         found = find_gaps(context_s) if max_gap_s is None else np.flatnonzero(context_s > max_gap_s)
         gaps = found[found >= len(recent_s)] - len(recent_s)
+        if max_gap_s is None:
+            _note_uneven_spacing(reader, widths_s, gaps)
         values = {}
         for quantity, new in chunk.values.items():
             values[quantity] = np.concatenate((held[quantity], new[:-1]))

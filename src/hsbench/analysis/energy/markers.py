@@ -120,4 +120,5 @@ def choose(channels: list[Channel], path: Path) -> Channel | None:
     if len(active) > 1:
         names = ", ".join(channel.name for channel in active)
         raise InputError(f"{path}: several channels change ({names}); name one with --marker")
-    return active[0] if active else None
+    active = active or [c for c in channels if HIGH in c.levels and not c.sampled]
+    return active[0] if len(active) == 1 else None

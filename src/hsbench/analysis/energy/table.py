@@ -1,22 +1,23 @@
 """Reads a CSV trace. pyarrow parses each block of lines; a block that it rejects is read again
 row by row, which copes with what spreadsheets add and names the line of a real fault."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from hsbench.analysis.energy import cells, text
-from hsbench.analysis.energy.header import PACKED_CHANNELS, Column, Columns, Hints, is_header
+from hsbench.analysis.energy.arrow import Parser, to_floats
+from hsbench.analysis.energy.header import PACKED_CHANNELS, Column, Columns, Hints
 from hsbench.analysis.energy.samples import Chunk, Floats, Quantity, Steps, run_starts, squeeze
 from hsbench.errors import InputError
 
 _LARGEST = 1e12
 """No time in seconds or reading in SI units is larger; instruments write 9.9e37 for overload."""
+_MAX_FOOTER_ROWS = 12
 _ROWS_AT_ONCE = 50_000
 
 
@@ -46,9 +47,13 @@ class TableReader:
         self._clock = clock
         self._dated = self._find_dates()
         self._time_scale = self._find_time_scale()
-        self._decimal = self._find_decimal(self._head.rows)
+        strings = [*self._digital, *[self._columns.time] * self._dated]
+        types = {c.index: pa.string() if c in strings else pa.float64() for c in self._used}
+        decimal = self._find_decimal(self._head.rows)
+        self._parser = Parser(self._head.delimiter, self._head.width, types, decimal)
         self._voltage_v = np.nan
-        self._stray: tuple[int, str] | None = None
+        self._has_samples = False
+        self._strays: list[tuple[int, str]] = []
 
     def _find_dates(self) -> bool:
         index = self._columns.time.index
@@ -81,47 +86,35 @@ class TableReader:
             ) from error
 
     def chunks(self) -> Iterator[Chunk]:
-        line, skip = self._head.lines + 1, self._head.lines
-        for block in text.line_blocks(self.path, text.BLOCK_BYTES):
-            if skip:
-                *titles, block = (block + b"\n" * (block[-1:] != b"\n")).split(b"\n", skip)
-                skip -= len(titles)
-            try:
-                found = [self._parse_block(block)]
-            except (ValueError, pa.ArrowException):
-                yield from self._parse_rows(block, line)
+        line = self._head.lines + 1
+        for parsed in self._parser.parse_all(text.body_blocks(self.path, self._head)):
+            chunk = self._plain_chunk(parsed.columns) if parsed.columns else None
+            if chunk is None:
+                yield from self._parse_rows(parsed.block, line)
             else:
-                yield from found
-            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-        if self._stray:
+                self._has_samples = True
+                yield chunk
+            line += parsed.lines
+        if self._strays:
             self.warnings.append(
-                f"{self.path.name}: left out everything from line {self._stray[0]} on, "
+                f"{self.path.name}: left out everything from line {self._strays[0][0]} on, "
                 "which is not a whole row of samples"
             )
 
-    def _parse_block(self, block: bytes) -> Chunk:
-        types = {str(column.index): pa.float64() for column in self._used}
-        types |= {str(column.index): pa.string() for column in self._digital}
-        if self._dated:
-            types[str(self._columns.time.index)] = pa.string()
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(block),
-            pyarrow.csv.ReadOptions(column_names=list(map(str, range(len(self._head.header))))),
-            pyarrow.csv.ParseOptions(delimiter=self._head.delimiter),
-            pyarrow.csv.ConvertOptions(
-                column_types=types, include_columns=list(types), decimal_point=self._decimal or "."
-            ),
-        )
-        time = table[str(self._columns.time.index)]
-        if self._stray or not len(time):
-            raise ValueError("not plain rows")
-        time_s = self._since_origin(time) if self._dated else _floats(time) * self._time_scale
-        if not np.abs(time_s).max() < _LARGEST:
-            raise ValueError("a time is missing")
-        values = {q: _floats(table[str(c.index)]) for q, c in self._columns.values.items()}
-        return self._chunk(time_s, values, [table[str(c.index)] for c in self._digital])
+    def _plain_chunk(self, columns: Mapping[int, pa.Array]) -> Chunk | None:
+        """None if any cell needs a closer look."""
+        self._refuse_strays()
+        time = columns[self._columns.time.index]
+        values = {q: to_floats(columns[c.index]) for q, c in self._columns.values.items()}
+        try:
+            time_s = self._since_origin(time) if self._dated else to_floats(time) * self._time_scale
+            if time_s.min() > -_LARGEST and time_s.max() < _LARGEST:
+                return self._chunk(time_s, values, [columns[c.index] for c in self._digital])
+        except (ValueError, pa.ArrowException):
+            pass
+        return None
 
-    def _since_origin(self, time: pa.ChunkedArray) -> Floats:
+    def _since_origin(self, time: pa.Array) -> Floats:
         try:
             moments = time.cast(pa.timestamp("ns"))
         except pa.ArrowInvalid:
@@ -129,19 +122,19 @@ class TableReader:
         origin_ns = self._clock.origin_ns or 0
         if abs(origin_ns) >= 1 << 62:
             raise ValueError("beyond what pyarrow counts in nanoseconds")
-        return np.asarray((moments.cast(pa.int64()).to_numpy() - origin_ns) / 1e9)
+        return np.asarray((np.from_dlpack(moments.cast(pa.int64())) - origin_ns) / 1e9)
 
     def _parse_rows(self, block: bytes, first_line: int) -> Iterator[Chunk]:
         lines = text.decode_lines(block)
         for start in range(0, len(lines), _ROWS_AT_ONCE):
             part = lines[start : start + _ROWS_AT_ONCE]
             rows = [text.split(line, self._head.delimiter) for line in part]
-            self._decimal = self._decimal or self._find_decimal(rows)
+            self._parser.decimal = self._parser.decimal or self._find_decimal(rows)
             parsed = (self._row(row, line) for line, row in enumerate(rows, first_line + start))
             columns = list(zip(*filter(None, parsed), strict=True))
             if columns:
                 values = {q: np.array(columns[at]) for at, q in enumerate(self.quantities, 1)}
-                levels = [pa.chunked_array([column]) for column in columns[1 + len(values) :]]
+                levels = [pa.array(column) for column in columns[1 + len(values) :]]
                 yield self._chunk(np.array(columns[0]), values, levels)
 
     def _row(self, row: list[str], line: int) -> list[float | str] | None:
@@ -153,12 +146,13 @@ class TableReader:
                 raise ValueError("too few cells")
             time_s = self._time_s(row[self._columns.time.index])
         except (ValueError, OverflowError):
-            if self._stray is None and not is_header(row):
-                self._stray = (line, self._head.delimiter.join(row)[:60])
+            if row != self._head.header:
+                self._strays.append((line, self._head.delimiter.join(row)[:60]))
+            if len(self._strays) > _MAX_FOOTER_ROWS or not self._has_samples:
+                self._refuse_strays()
             return None
-        if self._stray:
-            number, content = self._stray
-            raise InputError(f'{self.path}, line {number}: "{content}" is not a row of samples')
+        self._refuse_strays()
+        self._has_samples = True
         if any(cell.strip() for cell in row[len(self._head.header) :]):
             raise InputError(
                 f"{self.path}, line {line}: has {len(row)} cells under "
@@ -167,10 +161,18 @@ class TableReader:
         row = row + [""] * len(self._head.header)
         return [time_s, *(self._cell(row[c.index], c, line) for c in self._used[1:])]
 
+    def _refuse_strays(self) -> None:
+        if self._strays:
+            line, content = self._strays[0]
+            raise InputError(
+                f'{self.path}, line {line}: "{content}" lacks a cell, '
+                f'or what is under "{self._columns.time.name}" is not a time'
+            )
+
     def _time_s(self, cell: str) -> float:
         if self._dated:
             return (cells.clock_ns(cell) - (self._clock.origin_ns or 0)) / 1e9
-        time_s = cells.number(cell, self._decimal or ".") * self._time_scale
+        time_s = cells.number(cell, self._parser.decimal or ".") * self._time_scale
         if not abs(time_s) < _LARGEST:
             raise ValueError(cell)
         return time_s
@@ -179,11 +181,11 @@ class TableReader:
         digital = column in self._digital
         try:
             if not digital:
-                return cells.number(cell, self._decimal or ".")
+                return cells.number(cell, self._parser.decimal or ".")
             self._levels(cell, column)
         except ValueError as error:
             expected = "a logic level" if digital else "a number"
-            if self._decimal == "," and "." in cell:
+            if self._parser.decimal == "," and "." in cell:
                 expected += " with a decimal comma, as the others are"
             raise InputError(
                 f'{self.path}, line {line}: "{cell[:40]}" under "{column.name}" is not {expected}'
@@ -195,27 +197,27 @@ class TableReader:
             return cells.packed_levels(cell)
         if not self.quantities and not cell.strip() and len(self._digital) == 1:
             raise ValueError("an edge without a level")
-        return [cells.level(cell, self._decimal or ".", column.scale or 1.0)]
+        return [cells.level(cell, self._parser.decimal or ".", column.scale or 1.0)]
 
     def _chunk(
-        self, time_s: Floats, values: dict[Quantity, Floats], digital: list[pa.ChunkedArray]
+        self, time_s: Floats, values: dict[Quantity, Floats], digital: list[pa.Array]
     ) -> Chunk:
         channels = {}
         for column, strings in zip(self._digital, digital, strict=True):
-            channels |= self._steps(time_s, column, strings.combine_chunks())
+            channels |= self._steps(time_s, column, strings)
         for quantity, column in self._columns.values.items():
             scaled = values[quantity] * (column.scale or 1.0)
-            scaled[np.abs(scaled) > _LARGEST] = np.nan
+            scaled[(scaled > _LARGEST) | (scaled < -_LARGEST)] = np.nan
             values[quantity] = self._hold_voltage(scaled) if quantity == "voltage" else scaled
         return Chunk(time_s, values, {name: channels[name] for name in self.channels})
 
     def _steps(self, time_s: Floats, column: Column, strings: pa.Array) -> dict[str, Steps]:
         """Only the cells that differ from the one above are decoded, each spelling once."""
-        changed = pc.indices_nonzero(pc.not_equal(strings[1:], strings[:-1])).to_numpy()
-        starts = np.concatenate(([0], changed.astype(np.intp) + 1))
-        coded = strings.take(starts).dictionary_encode()
+        changed = pc.indices_nonzero(pc.not_equal(strings[1:], strings[:-1]))
+        starts = np.concatenate(([0], np.from_dlpack(changed).astype(np.intp) + 1))
+        coded = pa.concat_arrays([strings[:1], strings[1:].take(changed)]).dictionary_encode()
         spellings = [self._levels(cell, column) for cell in coded.dictionary.to_pylist()]
-        levels = np.array(spellings, np.int8)[coded.indices.to_numpy()]
+        levels = np.array(spellings, np.int8)[np.from_dlpack(coded.indices)]
         channels = {}
         for bit, name in enumerate(PACKED_CHANNELS if column.packed else [column.name]):
             runs = run_starts(levels[:, bit])
@@ -230,7 +232,3 @@ class TableReader:
             voltage_v = np.concatenate(([self._voltage_v], voltage_v))[latest]
         self._voltage_v = voltage_v[-1]
         return voltage_v
-
-
-def _floats(column: pa.ChunkedArray) -> Floats:
-    return np.asarray(column.to_numpy(), np.float64)

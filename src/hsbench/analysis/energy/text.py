@@ -3,6 +3,7 @@
 import codecs
 import csv
 import gzip
+import re
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -12,10 +13,11 @@ from pathlib import Path
 from hsbench.analysis.energy.header import is_header, is_unit
 from hsbench.errors import InputError
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 _HEAD_BYTES = 1 << 16
 _MAX_LINE_BYTES = 1 << 16
 _MAX_TITLE_LINES = 200
+_CELL_ERROR = re.compile(r"#([A-Z/0]+[!?]|N/A|NV|#+\d)")
 _DELIMITERS = ",;\t| "
 
 
@@ -28,6 +30,13 @@ class Head:
     """How many lines come before the first row of data."""
     rows: list[list[str]]
     """The first rows of data."""
+
+    @property
+    def width(self) -> int:
+        """The cells in a row. Some programs end each row, or the header alone, in a delimiter."""
+        first = self.rows[0] if self.rows else self.header
+        spare = first[len(self.header) :] + self.header[len(first) :]
+        return len(self.header) if "".join(spare).strip() else len(first)
 
 
 def _raw_blocks(path: Path, size: int) -> Iterator[bytes]:
@@ -69,6 +78,16 @@ def line_blocks(path: Path, size: int) -> Generator[bytes, None, None]:
             raise InputError(f"{path}: has a line longer than 64 KiB, so it is not a trace")
     if rest:
         yield rest
+
+
+def body_blocks(path: Path, head: Head) -> Iterator[bytes]:
+    """The blocks below the header."""
+    skip = head.lines
+    for block in line_blocks(path, BLOCK_BYTES):
+        if skip:
+            *titles, block = (block if block.endswith(b"\n") else block + b"\n").split(b"\n", skip)
+            skip -= len(titles)
+        yield block
 
 
 def decode_lines(block: bytes) -> list[str]:
@@ -130,10 +149,12 @@ def _head(lines: list[str], below: int, header: list[str], delimiter: str) -> He
     rows = [row for row in rows if not is_filler(row)]
     if rows and not (len(rows[0]) > 1 and _has_digits(rows[0])):
         return None
+    if rows and delimiter == " " and len(rows[0]) != len(header):
+        return None
     return Head(delimiter, header, below, rows)
 
 
 def is_filler(cells: list[str]) -> bool:
-    """An empty row, a comment or a ruled line."""
+    """An empty row, a comment or a ruled line. A spreadsheet's `#VALUE!` is no comment."""
     text = "".join(cells).strip()
-    return not text.strip("-=") or text.startswith("#")
+    return not text.strip("-=`") or (text.startswith("#") and not _CELL_ERROR.match(text))

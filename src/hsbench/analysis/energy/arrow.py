@@ -1,0 +1,73 @@
+"""pyarrow's CSV parser on a few threads, a bounded number of blocks ahead of the reader."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from hsbench.analysis.energy.samples import Floats
+
+_THREADS = min(4, os.cpu_count() or 1)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    block: bytes
+    lines: int
+    columns: Mapping[int, pa.Array] | None
+    """None if the block is anything but plain rows."""
+
+
+@dataclass
+class Parser:
+    delimiter: str
+    width: int
+    types: Mapping[int, pa.DataType]
+    """Of the columns that are wanted."""
+    decimal: str | None
+
+    def parse_all(self, blocks: Iterable[bytes]) -> Iterator[Parsed]:
+        pending: deque[Future[Parsed]] = deque()
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for block in blocks:
+                pending.append(pool.submit(self._parse, block))
+                if len(pending) > _THREADS:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def _parse(self, block: bytes) -> Parsed:
+        lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        types = {str(index): kind for index, kind in self.types.items()}
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(block),
+                pyarrow.csv.ReadOptions(
+                    column_names=list(map(str, range(self.width))), use_threads=False
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    decimal_point=self.decimal or ".",
+                    null_values=[""],
+                ),
+            )
+        except (ValueError, pa.ArrowException):
+            return Parsed(block, lines, None)
+        if not table.num_rows:
+            return Parsed(block, lines, None)
+        return Parsed(block, lines, {i: table[str(i)].combine_chunks() for i in self.types})
+
+
+def to_floats(array: pa.Array) -> Floats:
+    """With NaN for empty cells. pyarrow's `to_numpy` would import pandas, which takes longer than
+    most traces do, so it serves only where cells are empty."""
+    if array.null_count:
+        return np.asarray(array.to_numpy(zero_copy_only=False), np.float64)
+    return np.asarray(np.from_dlpack(array), np.float64)
