@@ -9,8 +9,9 @@
 #define MALFORMED (-2)
 #define MORE 8
 #define LARGEST_SZX 6
-/* Block1 and Block2 with two-byte values, and the payload marker. */
-#define BLOCK_OVERHEAD_BYTES 9
+/* A block option with a two-byte value; two of them and the payload marker. */
+#define BLOCK_OPTION_BYTES 4
+#define BLOCK_OVERHEAD_BYTES (2 * BLOCK_OPTION_BYTES + 1)
 
 static int32_t read_block(const struct coap_message *message, uint16_t number)
 {
@@ -105,19 +106,33 @@ static bool is_only_block(int32_t block)
     return block == ABSENT || (block >= 0 && offset_of(block) == 0 && !has_more(block));
 }
 
-static bool send_body(struct coap_client *client, const char *path, uint8_t token_length,
-                      struct coap_body body, struct coap_message *response)
+/* Every request of one transfer has the same options, but for the block-wise ones. */
+struct post {
+    struct coap_client *client;
+    const char *path;
+    uint8_t token_length;
+    struct coap_body body;
+};
+
+static struct coap_writer start_request(const struct post *post)
 {
+    struct coap_writer request = coap_request(post->client, COAP_POST, post->token_length);
+    coap_write_path(&request, post->path);
+    coap_write_format(&request, post->body.format);
+    return request;
+}
+
+static bool send_body(const struct post *post, struct coap_message *response)
+{
+    struct coap_body body = post->body;
     int szx = LARGEST_SZX;
     for (size_t offset = 0;;) {
-        struct coap_writer request = coap_request(client, COAP_POST, token_length);
-        coap_write_path(&request, path);
-        coap_write_format(&request, body.format);
-        bool whole = offset == 0 && request.length + 1 + body.length <= client->tx.capacity;
+        struct coap_writer request = start_request(post);
+        bool whole = offset == 0 && request.length + 1 + body.length <= request.buffer.capacity;
         int32_t block = whole ? ABSENT : cut_block(&request, offset, body.length, szx);
         write_block_option(&request, COAP_BLOCK1, block);
         write_block(&request, body, block);
-        if (!coap_exchange(client, &request, response)) {
+        if (!coap_exchange(post->client, &request, response)) {
             return false;
         }
         if (!has_more(block) || COAP_CLASS(response->code) != 2) {
@@ -132,24 +147,26 @@ static bool send_body(struct coap_client *client, const char *path, uint8_t toke
     }
 }
 
-static bool fetch_body(struct coap_client *client, const char *path, uint8_t token_length,
-                       struct coap_message *response)
+static bool fetch_body(const struct post *post, struct coap_message *response)
 {
+    struct coap_buffer body = post->client->body;
     for (size_t received = 0;;) {
         int32_t block = read_block(response, COAP_BLOCK2);
-        uint8_t fault = append_block(client->body, &received, response, block);
+        if (is_only_block(block) && (received == 0 || COAP_CLASS(response->code) != 2)) {
+            return true;
+        }
+        uint8_t fault = append_block(body, &received, response, block);
         if (fault != 0) {
             return bench_fail("a block of the CoAP response does not fit", COAP_DECIMAL(fault));
         }
         if (!has_more(block)) {
-            response->payload = client->body.data;
+            response->payload = body.data;
             response->payload_length = received;
             return true;
         }
-        struct coap_writer request = coap_request(client, COAP_POST, token_length);
-        coap_write_path(&request, path);
+        struct coap_writer request = start_request(post);
         write_block_option(&request, COAP_BLOCK2, block_at(received, szx_of(block)));
-        if (!coap_exchange(client, &request, response)) {
+        if (!coap_exchange(post->client, &request, response)) {
             return false;
         }
     }
@@ -158,9 +175,8 @@ static bool fetch_body(struct coap_client *client, const char *path, uint8_t tok
 bool coap_post(struct coap_client *client, const char *path, uint8_t token_length,
                struct coap_body request, struct coap_message *response)
 {
-    return send_body(client, path, token_length, request, response) &&
-           (is_only_block(read_block(response, COAP_BLOCK2)) ||
-            fetch_body(client, path, token_length, response));
+    const struct post post = {client, path, token_length, request};
+    return send_body(&post, response) && fetch_body(&post, response);
 }
 
 /* Sends the block of the reply that the last request asked for, or the first. */
@@ -170,7 +186,7 @@ static bool send_reply(struct coap_resource *resource)
     struct coap_writer response = coap_response(resource->server, resource->reply_code);
     coap_write_format(&response, reply.format);
     int32_t block = resource->block2;
-    size_t overhead = resource->block1 == ABSENT ? 1 : BLOCK_OVERHEAD_BYTES;
+    size_t overhead = 1 + (resource->block1 == ABSENT ? 0 : BLOCK_OPTION_BYTES);
     if (block != ABSENT) {
         block = cut_block(&response, offset_of(block), reply.length, szx_of(block));
     } else if (response.length + overhead + reply.length > response.buffer.capacity) {

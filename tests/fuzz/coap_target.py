@@ -1,0 +1,54 @@
+"""The build and the first inputs of the target in coap.c."""
+
+import dataclasses
+from pathlib import Path
+
+from aiocoap import ACK, CHANGED, CON, CONTENT, CONTINUE, EMPTY, POST
+from support.coap import counting, encoded
+from support.native_edhoc import library_recipe
+
+from hsbench.harness.build import edhoc
+from hsbench.harness.build.image import bench_recipe
+from hsbench.harness.build.recipe import CLibrary, Recipe, Target
+from hsbench.harness.config.loader import load_config
+
+
+def recipe():
+    target = Target(load_config("edhoc-oscore-combined"), "responder", "host")
+    own = Recipe(
+        (CLibrary("fuzz", (Path(__file__).with_name("coap.c"),)),), {"EDHOC_MAX_MESSAGE": 1300}
+    )
+    crypto = library_recipe()
+    crypto = dataclasses.replace(
+        crypto, libraries=tuple(x for x in crypto.libraries if x.name in ("wolfcrypt", "host"))
+    )
+    settings = dataclasses.replace(bench_recipe(target), libraries=())
+    return settings + crypto + edhoc.transport_recipe(target) + own
+
+
+def seeds():
+    def script(choice, *datagrams):
+        return bytes([choice]) + b"".join(bytes([len(d)]) + d for d in datagrams)
+
+    def post(mid, payload, **fields):
+        path = [] if "oscore" in fields else [".well-known", "edhoc"]
+        return encoded(CON, mid, code=POST, uri_path=path, payload=payload, **fields)
+
+    get, message_1, message_3 = b"\x01\xb2hs" + bytes(8), post(1, b"\xf5\x03"), b"\x42ab"
+    later = post(3, get, oscore=b"\x09\x01\x27")
+    yield script(0, message_1, post(2, b"\x27" + message_3), later, later)
+    yield script(0, message_1, post(2, message_3 + get, oscore=b"\x09\x00\x27", edhoc=True), later)
+    yield script(
+        0,
+        post(1, b"\xf5" + bytes(15), block1=(0, True, 0)),
+        post(2, b"\x00", block1=(1, False, 0)),
+        post(3, b"", block2=(1, False, 6)),
+    )
+    protected = {"oscore": b"\x01\x00", "payload": b"\x45\xff" + counting(12) + bytes(8)}
+    yield script(1, encoded(ACK, 0, code=EMPTY), encoded(CON, 9, code=CHANGED, **protected))
+    yield script(
+        127,
+        encoded(ACK, 0, code=CONTINUE, block1=(0, True, 2)),
+        encoded(ACK, 1, code=CONTENT, block2=(0, True, 0), payload=bytes(16)),
+        encoded(ACK, 2, code=CONTENT, block2=(1, False, 0), payload=b"x"),
+    )
