@@ -80,11 +80,12 @@ static bool finish_handshake(void)
     do {
         status = advance();
     } while (status == ENGINE_DATA && take_records());
-    if (status != ENGINE_DONE || !carrier_flush()) {
+    if (status != ENGINE_DONE) {
         return false;
     }
-    /* The response to a TLS client's last flight may hold an alert or a ticket. */
-    return TLS_DATAGRAMS || !BENCH_INITIATOR || take_records();
+    /* Records may have come along with the last flight: another client's first request, or in the
+     * response to a TLS client's, an alert or a ticket. */
+    return BENCH_INITIATOR ? carrier_flush() && take_records() : take_records() && carrier_flush();
 }
 
 #if HAS_TRAFFIC

@@ -268,6 +268,13 @@ bool engine_write(const uint8_t *data, size_t length)
 bool engine_export(uint8_t secret[PROTOCOL_SECRET_BYTES])
 {
     static const char label[] = ENGINE_EXPORTER_LABEL;
+#if TLS_DATAGRAMS
+    /* While a server keeps its last flight for a repeat, 3.6.5's exporter reads a null pointer. */
+    void mbedtls_ssl_handshake_wrapup_free_hs_transform(mbedtls_ssl_context * context);
+    if (ssl.MBEDTLS_PRIVATE(transform) == NULL) {
+        mbedtls_ssl_handshake_wrapup_free_hs_transform(&ssl);
+    }
+#endif
     return accepted(mbedtls_ssl_export_keying_material(&ssl, secret, PROTOCOL_SECRET_BYTES, label,
                                                        sizeof label - 1, NULL, 0, 0));
 }

@@ -123,9 +123,10 @@ static bool load_credentials(WOLFSSL_CTX *context)
 
 static bool choose_key_exchange(WOLFSSL_CTX *context)
 {
-#if TLS_13 && (TLS_PSK || TLS_RESUMPTION)
-    return (TLS_PSK_ECDHE ? wolfSSL_CTX_only_dhe_psk : wolfSSL_CTX_no_dhe_psk)(context) == 0 ||
-           accepted(WOLFSSL_FAILURE);
+#if TLS_13 && TLS_PSK_ECDHE
+    return accepted(wolfSSL_CTX_only_dhe_psk(context) == 0);
+#elif TLS_13 && (TLS_PSK || TLS_RESUMPTION)
+    return accepted(wolfSSL_CTX_no_dhe_psk(context) == 0);
 #else
     (void)context;
     return true;

@@ -30,6 +30,13 @@ static int note_ticket(WOLFSSL *session, const unsigned char *ticket, int length
     return 0;
 }
 
+static bool offer_ticket(void)
+{
+    /* wolfSSL would make a key share even so, in case of a fall-back to a full handshake. */
+    return accepted(wolfSSL_set_session(ssl, kept_session)) &&
+           (TLS_PSK_ECDHE || accepted(wolfSSL_NoKeyShares(ssl)));
+}
+
 bool engine_keep_ticket(void)
 {
     if (ticket_arrived) {
@@ -167,7 +174,7 @@ bool engine_open(void)
 #if TLS_RESUMPTION && BENCH_INITIATOR
     ticket_arrived = false;
     ready = ready && accepted(wolfSSL_set_SessionTicket_cb(ssl, note_ticket, NULL)) &&
-            (kept_session == NULL || accepted(wolfSSL_set_session(ssl, kept_session)));
+            (kept_session == NULL || offer_ticket());
 #endif
 #if TLS_EARLY_DATA
     early = EARLY_POSSIBLE;

@@ -17,7 +17,7 @@ static int protect(WOLFSSL *ssl, unsigned char name[WOLFSSL_TICKET_NAME_SZ],
 {
     (void)unused;
     if (sealing) {
-        memset(name, 0, WOLFSSL_TICKET_NAME_SZ);
+        memset(name, 1, WOLFSSL_TICKET_NAME_SZ); /* of the only key; zeros are refused */
         memset(mac, 0, WOLFSSL_TICKET_MAC_SZ);
         if (wc_RNG_GenerateBlock(wolfSSL_GetRNG(ssl), iv, WOLFSSL_TICKET_IV_SZ) != 0) {
             return WOLFSSL_TICKET_RET_FATAL;
@@ -38,11 +38,9 @@ static int protect(WOLFSSL *ssl, unsigned char name[WOLFSSL_TICKET_NAME_SZ],
 
 bool tickets_setup(WOLFSSL_CTX *context)
 {
-    enum { WEEK_S = 7 * 24 * 3600 }; /* the longest life that RFC 8446 allows */
     platform_entropy(ticket_key, sizeof ticket_key);
     /* The engine sends one itself, after a full handshake only. */
     return accepted(wolfSSL_CTX_set_num_tickets(context, 0)) &&
-           accepted(wolfSSL_CTX_set_TicketHint(context, WEEK_S)) &&
-           accepted(wolfSSL_CTX_set_timeout(context, WEEK_S)) &&
+           accepted(wolfSSL_CTX_set_TicketHint(context, WOLFSSL_SESSION_TIMEOUT)) &&
            accepted(wolfSSL_CTX_set_TicketEncCb(context, protect));
 }

@@ -103,7 +103,7 @@ def _raw_public_key(name: str, settings: DtlsSettings) -> bytes:
         return info
     assert isinstance(key, ec.EllipticCurvePrivateKey)
     point = key.public_key().public_bytes(Encoding.X962, PublicFormat.CompressedPoint)
-    # RFC 5480: SEQUENCE { the same algorithm, BIT STRING point }, all short enough for 1-byte lengths.
+    # RFC 5480: SEQUENCE { the same algorithm, BIT STRING point }. Every length fits one byte.
     start = info.index(b"\x30", 2)
     body = info[start : start + 2 + info[start + 1]] + bytes([3, len(point) + 1, 0]) + point
     return bytes([0x30, len(body)]) + body

@@ -13,6 +13,7 @@ _SUITES_13: dict[Cipher, str] = {
     "aes-128-gcm": "AES128-GCM-SHA256",
     "aes-256-gcm": "AES256-GCM-SHA384",
 }
+_WEEK_S = 7 * 24 * 3600  # the longest that RFC 8446 lets a ticket live
 _KEY_EXCHANGES_12 = {"psk": "PSK", "psk-ecdhe": "ECDHE-PSK"}
 
 
@@ -38,7 +39,12 @@ def recipe(target: Target) -> Recipe:
         defines={
             **dict.fromkeys(_protocol_features(target) + _crypto_features(settings), ""),
             # By default each session keeps 3 kB for an identity and a hint. A ticket is longer.
-            **({} if settings.resumes else {"MAX_PSK_ID_LEN": 32}),
+            **(
+                {"WOLFSSL_SESSION_TIMEOUT": _WEEK_S} if settings.resumes else {"MAX_PSK_ID_LEN": 32}
+            ),
+            # dtls.c reads this flag even in a build without curves, which lacks it. The stand-in
+            # is false during a handshake, as the flag would be.
+            **({} if settings.uses_curve else {"onlyPskDheKe": "closeNotify"}),
             "WOLFSSL_MAX_MTU": "PLATFORM_MAX_DATAGRAM",
             # Answer a repeated flight once, not once for each of its records.
             "DTLS13_MIN_RTX_INTERVAL": settings.retransmit_initial_ms // 4,
@@ -71,7 +77,9 @@ def _protocol_features(target: Target) -> list[str]:
     announces_psk_modes = client and version_13 and not settings.minimal_extensions
     features = {
         "HAVE_TLS_EXTENSIONS HAVE_KEYING_MATERIAL": True,
-        "NO_SESSION_CACHE WOLFSSL_32BIT_MILLI_TIME": True,
+        "WOLFSSL_32BIT_MILLI_TIME": True,
+        "NO_SESSION_CACHE": not (settings.resumes and client),
+        "MICRO_SESSION_CACHE NO_CLIENT_CACHE NO_SESSION_CACHE_REF": settings.resumes and client,
         "NO_WOLFSSL_SERVER" if client else "NO_WOLFSSL_CLIENT": True,
         "WOLFSSL_TLS13 WOLFSSL_NO_TLS12": version_13,
         "WOLFSSL_DTLS": datagrams,
