@@ -13,7 +13,11 @@ class Constant:
 
 _DATASHEET = "nRF52840 Product Specification, 3 V, second-hand"
 
-MIPS = Constant(50, "provisional")
+MIPS = Constant(
+    46.0,
+    "P256-Cortex-M4's published cycle counts on an nRF52840 at 64 MHz, against its instructions"
+    " here (benchmarks/emulator_calibration.py)",
+)
 VOLTAGE_V = Constant(3.0, "the supply at which the datasheet states its currents")
 RADIO_OFF_MA = Constant(0.646, f"{_DATASHEET}: crystal and one 1 MHz timer (ITIMER2)")
 LISTEN_MA = Constant(6.26, f"{_DATASHEET}: RX at 1 Mbit/s with the crystal, DC/DC")
