@@ -63,8 +63,10 @@ static enum stage take_message_3(const uint8_t *message, size_t length)
 {
     struct engine_output output = {outgoing, 0};
     if (edhoc_is_error(message, length)) {
+        /* Not 2.04: if this is a damaged message_3, that would tell the initiator all is well. */
         edhoc_peer_failed(message);
-        return reply(&output, FAILED);
+        coap_respond_code(&server, COAP_BAD_REQUEST);
+        return FAILED;
     }
     if (!verify_message_3(message, length, &output)) {
         return refuse(&output, FAILED);

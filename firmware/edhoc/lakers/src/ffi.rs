@@ -2,13 +2,12 @@
 
 use lakers::{
     BufferCred, BufferKid, BytesP256ElemLen, ConnId, Credential, CredentialTransfer, EADItem,
-    EDHOCError, EdhocMessageBuffer,
+    EDHOCError, EdhocMessageBuffer, IdCred, credential_check_or_fetch,
 };
 
-#[repr(C)]
-pub enum Status {
-    Ok,
-    Malformed,
+/// `enum lakers_status`, but for success.
+pub enum Failure {
+    Malformed = 1,
     UnknownCredential,
     NotAuthentic,
     WrongMethod,
@@ -17,24 +16,41 @@ pub enum Status {
     Other,
 }
 
+impl From<&EDHOCError> for Failure {
+    fn from(error: &EDHOCError) -> Self {
+        match error {
+            EDHOCError::ParsingError => Self::Malformed,
+            EDHOCError::UnexpectedCredential => Self::UnknownCredential,
+            EDHOCError::MacVerificationFailed => Self::NotAuthentic,
+            EDHOCError::UnsupportedMethod => Self::WrongMethod,
+            EDHOCError::UnsupportedCipherSuite => Self::WrongSuite,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl From<EDHOCError> for Failure {
+    fn from(error: EDHOCError) -> Self {
+        Self::from(&error)
+    }
+}
+
 /// Runs one step of the protocol. The result is a byte, since compilers size enums differently.
-pub fn status(step: impl FnOnce() -> Result<(), EDHOCError>) -> u8 {
-    (match step() {
-        Ok(()) => Status::Ok,
-        Err(EDHOCError::ParsingError) => Status::Malformed,
-        Err(EDHOCError::UnexpectedCredential) => Status::UnknownCredential,
-        Err(EDHOCError::MacVerificationFailed) => Status::NotAuthentic,
-        Err(EDHOCError::UnsupportedMethod) => Status::WrongMethod,
-        Err(EDHOCError::UnsupportedCipherSuite) => Status::WrongSuite,
-        Err(EDHOCError::EADUnprocessable) => Status::CriticalEad,
-        Err(_) => Status::Other,
-    }) as u8
+pub fn status(step: impl FnOnce() -> Result<(), Failure>) -> u8 {
+    step().err().map_or(0, |failure| failure as u8)
+}
+
+/// Gives `work` a stack frame of its own. lakers' values take hundreds of bytes each; inlined into
+/// one frame they would all lie under the curve arithmetic, and the peak would measure this glue.
+#[inline(never)]
+pub fn apart<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 /// The benchmark understands no external authorization data, so it may only pass over some.
-pub fn pass_over(ead: &Option<EADItem>) -> Result<(), EDHOCError> {
+pub fn pass_over(ead: &Option<EADItem>) -> Result<(), Failure> {
     match ead {
-        Some(item) if item.is_critical => Err(EDHOCError::EADUnprocessable),
+        Some(item) if item.is_critical => Err(Failure::CriticalEad),
         _ => Ok(()),
     }
 }
@@ -119,11 +135,17 @@ impl RawKey {
 pub struct Identities {
     pub private_key: &'static BytesP256ElemLen,
     pub own: RawKey,
-    pub peer: RawKey,
+    peer: RawKey,
     by_value: bool,
 }
 
 impl Identities {
+    /// The peer's credential, if `id_cred` refers to it or holds it.
+    #[inline(never)]
+    pub fn trusted(&self, id_cred: &IdCred) -> Result<Credential, EDHOCError> {
+        credential_check_or_fetch(Some(self.peer.credential()?), *id_cred)
+    }
+
     pub fn transfer(&self) -> CredentialTransfer {
         match self.by_value {
             true => CredentialTransfer::ByValue,

@@ -1,11 +1,10 @@
 use lakers::{
-    CryptoTrait, EDHOC_METHOD, EDHOCError, InitiatorStart, credential_check_or_fetch,
-    i_complete_without_message_4, i_parse_message_2, i_prepare_message_1, i_prepare_message_3,
-    i_process_message_4, i_verify_message_2,
+    CryptoTrait, EDHOC_METHOD, InitiatorStart, i_complete_without_message_4, i_parse_message_2,
+    i_prepare_message_1, i_prepare_message_3, i_process_message_4, i_verify_message_2,
 };
 
 use crate::crypto::WolfCrypt;
-use crate::ffi::{Id, Identities, Input, Output, pass_over, status};
+use crate::ffi::{Failure, Id, Identities, Input, Output, apart, pass_over, status};
 use crate::session::{Session, keep, take};
 
 #[unsafe(no_mangle)]
@@ -34,20 +33,23 @@ extern "C" fn lakers_answer_message_2(
 ) -> u8 {
     status(|| {
         let Session::AwaitingMessage2(state) = take() else {
-            return Err(EDHOCError::AccessDenied);
+            return Err(Failure::Other);
         };
         let crypto = &mut WolfCrypt;
-        let (state, id, id_cred, ead) = i_parse_message_2(&state, crypto, &message_2.message()?)?;
-        c_r.set(id)?;
-        pass_over(&ead)?;
-        let peer = credential_check_or_fetch(Some(identities.peer.credential()?), id_cred)?;
-        let state = i_verify_message_2(&state, crypto, peer, identities.private_key)?;
-        let own = identities.own.credential()?;
-        let (state, message, _) =
-            i_prepare_message_3(&state, crypto, own, identities.transfer(), &None)?;
-        message_3.set(message.as_slice());
-        keep(Session::AwaitingMessage4(state));
-        Ok(())
+        let parsed = apart(|| i_parse_message_2(&state, crypto, &message_2.message()?));
+        let (state, id, id_cred, ead) = parsed.as_ref()?;
+        c_r.set(*id)?;
+        pass_over(ead)?;
+        let key = identities.private_key;
+        let state = apart(|| i_verify_message_2(state, crypto, identities.trusted(id_cred)?, key))?;
+        apart(|| {
+            let own = identities.own.credential()?;
+            let (state, message, _) =
+                i_prepare_message_3(&state, crypto, own, identities.transfer(), &None)?;
+            message_3.set(message.as_slice());
+            keep(Session::AwaitingMessage4(state));
+            Ok(())
+        })
     })
 }
 
@@ -55,7 +57,7 @@ extern "C" fn lakers_answer_message_2(
 extern "C" fn lakers_read_message_4(message_4: &Input) -> u8 {
     status(|| {
         let Session::AwaitingMessage4(mut state) = take() else {
-            return Err(EDHOCError::AccessDenied);
+            return Err(Failure::Other);
         };
         let (keys, ead) = i_process_message_4(&mut state, &mut WolfCrypt, &message_4.message()?)?;
         pass_over(&ead)?;
@@ -68,7 +70,7 @@ extern "C" fn lakers_read_message_4(message_4: &Input) -> u8 {
 extern "C" fn lakers_expect_no_message_4() -> u8 {
     status(|| {
         let Session::AwaitingMessage4(state) = take() else {
-            return Err(EDHOCError::AccessDenied);
+            return Err(Failure::Other);
         };
         keep(Session::Complete(i_complete_without_message_4(&state)?));
         Ok(())

@@ -1,11 +1,10 @@
 use lakers::{
-    CryptoTrait, EDHOC_METHOD, EDHOCError, ResponderStart, credential_check_or_fetch,
-    r_complete_without_message_4, r_parse_message_3, r_prepare_message_2, r_prepare_message_4,
-    r_process_message_1, r_verify_message_3,
+    CryptoTrait, EDHOC_METHOD, ResponderStart, r_complete_without_message_4, r_parse_message_3,
+    r_prepare_message_2, r_prepare_message_4, r_process_message_1, r_verify_message_3,
 };
 
 use crate::crypto::WolfCrypt;
-use crate::ffi::{Id, Identities, Input, Output, pass_over, status};
+use crate::ffi::{Failure, Id, Identities, Input, Output, apart, pass_over, status};
 use crate::session::{Session, keep, take};
 
 #[unsafe(no_mangle)]
@@ -24,9 +23,11 @@ extern "C" fn lakers_answer_message_1(
             y,
             g_y,
         };
-        let (state, id, ead) = r_process_message_1(&start, crypto, &message_1.message()?)?;
-        c_i.set(id)?;
-        pass_over(&ead)?;
+        let state = apart(|| {
+            let (state, id, ead) = r_process_message_1(&start, crypto, &message_1.message()?)?;
+            c_i.set(id)?;
+            pass_over(&ead).map(|()| state)
+        })?;
         let (state, message) = r_prepare_message_2(
             &state,
             crypto,
@@ -46,14 +47,13 @@ extern "C" fn lakers_answer_message_1(
 extern "C" fn lakers_read_message_3(identities: &Identities, message_3: &Input) -> u8 {
     status(|| {
         let Session::AwaitingMessage3(mut state) = take() else {
-            return Err(EDHOCError::AccessDenied);
+            return Err(Failure::Other);
         };
         let crypto = &mut WolfCrypt;
-        let (mut state, id_cred, ead) =
-            r_parse_message_3(&mut state, crypto, &message_3.message()?)?;
-        pass_over(&ead)?;
-        let peer = credential_check_or_fetch(Some(identities.peer.credential()?), id_cred)?;
-        let (state, _) = r_verify_message_3(&mut state, crypto, peer)?;
+        let mut parsed = apart(|| r_parse_message_3(&mut state, crypto, &message_3.message()?));
+        let (state, id_cred, ead) = parsed.as_mut().map_err(|error| &*error)?;
+        pass_over(ead)?;
+        let (state, _) = apart(|| r_verify_message_3(state, crypto, identities.trusted(id_cred)?))?;
         keep(Session::OwingMessage4(state));
         Ok(())
     })
@@ -63,7 +63,7 @@ extern "C" fn lakers_read_message_3(identities: &Identities, message_3: &Input) 
 extern "C" fn lakers_write_message_4(message_4: &mut Output) -> u8 {
     status(|| {
         let Session::OwingMessage4(state) = take() else {
-            return Err(EDHOCError::AccessDenied);
+            return Err(Failure::Other);
         };
         let (keys, message) = r_prepare_message_4(&state, &mut WolfCrypt, &None)?;
         message_4.set(message.as_slice());
@@ -76,7 +76,7 @@ extern "C" fn lakers_write_message_4(message_4: &mut Output) -> u8 {
 extern "C" fn lakers_omit_message_4() -> u8 {
     status(|| {
         let Session::OwingMessage4(state) = take() else {
-            return Err(EDHOCError::AccessDenied);
+            return Err(Failure::Other);
         };
         keep(Session::Complete(r_complete_without_message_4(&state)?));
         Ok(())
