@@ -31,6 +31,11 @@ class Datagram:
     def first_frame(self) -> int:
         return self.parts[0].frame.number
 
+    @property
+    def was_abandoned(self) -> bool:
+        """It breaks off at a frame that had to be retried: its sender gave up, not the sniffer."""
+        return len(self.payload) == self.seen_bytes < self.size_bytes and self.parts[-1].retries > 0
+
 
 @dataclass(slots=True)
 class Reassembly:

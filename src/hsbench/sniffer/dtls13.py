@@ -52,6 +52,8 @@ class _Flight:
         return bool(self.sizes) and flights.is_signature(self.sizes[-1])
 
     def add(self, record: Record, size: int, *, precedes_signature: bool) -> None:
+        if self.sizes[:1] == [size] and self._originals[0].copies[-1].datagram.was_abandoned:
+            self._is_repeating = True
         # A certificate's last fragment can have any size, even that of another message.
         is_tail = precedes_signature and not self._is_repeating and not self.is_signed
         if is_tail and self.sizes and self.sizes[-1] > flights.SHORT_BYTES:
@@ -104,9 +106,11 @@ class _Namer:
         self._next_from_sender: dict[Record, Record] = {}
         for role in ROLES:
             self._next_from_sender.update(pairwise(r for r in self.records if r.sender == role))
+        self._has_early_data = any(record.epoch == _EARLY for record in self.records)
         self._owes_ack = dict.fromkeys(ROLES, False)
         self._has_sent_data = dict.fromkeys(ROLES, False)
         self._ticket_bytes: int | None = None
+        self._was_lossy = False
 
     def _message_bytes(self, record: Record) -> int:
         return record.size_bytes - self._overhead_bytes - _MESSAGE_HEADER_BYTES
@@ -173,6 +177,7 @@ class _Namer:
     def name_last_epoch(self) -> None:
         """Tell ACKs and tickets from application data."""
         client_flight = self.flights["initiator"].originals
+        self._was_lossy = any(len(o.copies) > 1 for o in self.flights["responder"].originals)
         # The flight is whole once the first copy of each of its records has gone out.
         unsent = {original.copies[0] for original in client_flight}
         for index, record in enumerate(self.records):
@@ -186,8 +191,18 @@ class _Namer:
                 record.name, self.alert_from = tls.ALERT_NAME, record.sender
             elif self._listed(record) is not None:
                 record.name, record.is_recovery = ACK_NAME, True
-            else:  # the answer to early data
-                record.name, record.key = APPLICATION_DATA, (record.sender, record.size_bytes)
+            elif self._answers_early_data(record):
+                record.name = record.key = tls.EARLY_ANSWER
+            else:
+                record.name = APPLICATION_DATA
+
+    def _answers_early_data(self, record: Record) -> bool:
+        """The first request and its response count with the handshake that they ride on."""
+        return (
+            self._has_early_data
+            and record.sender == "responder"
+            and not self._has_sent_data["initiator"]
+        )
 
     def _name_after_finished(self, record: Record, index: int) -> None:
         sender, listed = record.sender, self._listed(record)
@@ -200,6 +215,13 @@ class _Namer:
             record.name, record.key = ACK_NAME, (sender, ACK_NAME)
             self._owes_ack[sender] = False
             self.is_acknowledged |= sender == "responder"
+        elif (
+            listed
+            and sender == "initiator"
+            and self._was_lossy
+            and not any(self._has_sent_data.values())
+        ):
+            record.name, record.is_recovery = ACK_NAME, True  # in answer to a late repeat
         elif listed == 0 and is_unasked and not self.is_acknowledged:
             is_last = record not in self._next_from_sender
             record.name, record.is_recovery = tls.ALERT_NAME if is_last else ACK_NAME, not is_last
@@ -208,6 +230,8 @@ class _Namer:
             record.name, record.key = tls.TICKET, tls.TICKET
             self._ticket_bytes = record.size_bytes
             self._owes_ack["initiator"] = True
+        elif self._answers_early_data(record):
+            record.name = record.key = tls.EARLY_ANSWER
         else:
             record.name, record.is_data = APPLICATION_DATA, True
             self._has_sent_data[sender] = True
@@ -227,9 +251,8 @@ class _Namer:
         later = (r for r in self.records[index:] if r.sender == "initiator" and not r.name)
         if (answer := next(later, None)) and self._listed(answer):
             return True
-        offers = self.client_hello.extensions
-        is_asked = self._has_sent_data["initiator"] or tls.EARLY_DATA_EXTENSION in offers
-        return tls.PSK_MODES in offers and not is_asked
+        is_asked = self._has_sent_data["initiator"] or self._has_early_data
+        return tls.PSK_MODES in self.client_hello.extensions and not is_asked
 
 
 def name_encrypted(records: Sequence[Record], client: tls.Hello, server: tls.Hello) -> str | None:

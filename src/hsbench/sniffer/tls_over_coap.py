@@ -1,6 +1,6 @@
 """Name the messages of TLS 1.2 and 1.3 whose records travel in CoAP requests and responses.
 
-Each side's payloads are one byte stream, and a datagram is named after the records that it overlaps.
+Each side's payloads are one byte stream; a datagram is named after the records that it overlaps.
 CoAP tells repeats and gaps, so completeness rests little on the sizes of encrypted records.
 """
 
@@ -134,8 +134,8 @@ class _Reader:
             elif record.transfer >= turn and (asked is None or record.transfer < asked):
                 self._infer([record], [tls.TICKET])
         for record in self._encrypted("initiator") + self._encrypted("responder"):
-            self._infer([record], [APPLICATION_DATA])
             record.is_data = record.transfer >= turn
+            self._infer([record], [APPLICATION_DATA if record.is_data else tls.EARLY_ANSWER])
         return problem
 
     def _name_flights(self, server: list[_Record], client: list[_Record]) -> tuple[str | None, int]:

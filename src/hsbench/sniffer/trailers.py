@@ -17,7 +17,10 @@ _TI_CRC_OK = 0x80
 _TI_MIN_GOOD_SHARE = 0.6
 _TI_RSSI_SPREAD_DB = 10
 _CHANCE_MATCH_SHARE = 0.01
-_ACK_BYTES = 3
+_OTHER_CAUSES = (
+    "the sniffer may write something else in its place (use --fcs unchecked), or leave it out "
+    "although the file's link type promises one (use --fcs absent)"
+)
 
 
 class Trailer(NamedTuple):
@@ -42,24 +45,11 @@ def _looks_like_ti(trailers: Sequence[Trailer]) -> bool:
     )
 
 
-def _all_bad(trailers: Sequence[Trailer]) -> str:
-    acks = [frame for frame, _, _ in trailers if frame.kind == "ack"]
-    if acks and all(frame.length_bytes < _ACK_BYTES for frame in acks):
-        return "the ACKs are too short to hold one, so the sniffer left it out: use --fcs absent"
-    return (
-        "the sniffer may write something else in its place (use --fcs unchecked), or leave it "
-        "out although the file's link type promises one (use --fcs absent)"
-    )
-
-
 def judge_trailers(trailers: Sequence[Trailer], mode: FcsMode) -> list[str]:
     """Mark the damaged frames as `bad_fcs`, and return warnings."""
     if mode == "absent":
         for frame, data, _ in trailers:
-            if frame.kind == "data":
-                frame.payload += data
-            else:
-                frame.header_bytes += len(data)
+            frame.payload += data
     if mode != "auto" or not trailers:
         return []
     warnings = []
@@ -73,7 +63,7 @@ def judge_trailers(trailers: Sequence[Trailer], mode: FcsMode) -> list[str]:
                 "radio (signal strength and a CRC flag), and were read as that"
             )
         else:
-            warnings.append(f"{finding}; {_all_bad(trailers)}")
+            warnings.append(f"{finding}; {_OTHER_CAUSES}")
     for trailer in bad:
         trailer.frame.kind = "bad_fcs"
     return warnings

@@ -56,8 +56,10 @@ def _print(findings: Findings, *, show_all: bool) -> None:
     listed = handshakes if show_all else handshakes[:_LISTED_BY_DEFAULT]
     if len(handshakes) > 1:
         rows = [
-            [number, h.protocol, "yes" if h.complete else "NO", h.totals.messages]
-            + [*_layers(h.totals), h.retransmissions]
+            [
+                *(number, h.protocol, "yes" if h.complete else "NO", h.totals.messages),
+                *(*_layers(h.totals), h.retransmissions),
+            ]
             for number, h in enumerate(listed, 1)
         ]
         header = ["#", "Protocol", "Complete", "Messages", *_LAYERS, "Retransmissions"]

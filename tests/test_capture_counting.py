@@ -1,0 +1,168 @@
+"""Layers, ACKs, retries and retransmissions, on generated frames."""
+
+import random
+from itertools import chain, zip_longest
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.exchanges import Dtls, Edhoc, Tls, packed
+from support.wire import I, Link, R, ack, findings_of, names, only_handshake, with_acks
+
+PHY_AND_FCS_BYTES = 8
+
+
+def air_bytes(frames):
+    return sum(len(frame) + PHY_AND_FCS_BYTES for frame in frames)
+
+
+def test_retries_and_acks_count_on_air_alone():
+    frames = Link().all_frames(Edhoc().handshake())
+    first, second, third, last = frames
+    heard = [first, first, ack(first), second, ack(second), second, ack(second), third, last]
+    findings = findings_of([*heard, ack(last), b"\x02\x00\xee"])
+    totals = findings.handshakes[0].totals
+    assert (totals.frames, totals.total_bytes) == (4, sum(map(len, frames)))
+    assert (totals.retries, totals.acks, totals.retransmissions) == (2, 4, 0)
+    assert totals.air_bytes == air_bytes(heard) + 11
+    assert findings.other_frames == 1
+    assert sorted(findings.senders.values()) == [(2, 1), (2, 1)]
+
+
+def test_a_repeated_coap_exchange_is_a_retransmission():
+    datagrams = Edhoc().handshake()
+    handshake = only_handshake(datagrams[:1] + datagrams + datagrams[2:])
+    assert [m.retransmission for m in handshake.messages] == [0, 1, 0, 0, 0, 1, 1]
+    assert (handshake.complete, handshake.totals.content_bytes) == (True, 103)
+
+
+def test_gaps_in_mac_sequence_numbers_prove_nothing():
+    link, frames = Link(), []
+    for sender, payload in Dtls().handshake():
+        link.sequences[sender] += 40
+        frames += link.frames(sender, payload)
+    assert findings_of(frames).handshakes[0].complete
+
+
+def test_a_missing_fragment_is_named_with_its_frame():
+    frames = Link().all_frames(Dtls().handshake())
+    certificate = next(i for i, frame in enumerate(frames) if frame[21:23] == b"\xc3\xaf")
+    del frames[certificate + 3]
+    reason = findings_of(frames).handshakes[0].reason
+    assert reason == (
+        f"a fragment of the datagram in frame {certificate + 1} is missing (96 of 895 bytes)"
+    )
+
+
+def test_a_retried_last_fragment_does_not_spoil_a_later_datagram_with_its_tag():
+    first, second = (Link().all_frames(Dtls(seed).handshake()) for seed in (1, 2))
+    doubled = [each for frame in first for each in (frame, frame)]
+    handshakes = findings_of(doubled + second).handshakes
+    assert [(h.complete, h.totals.retries) for h in handshakes] == [(True, len(first)), (True, 0)]
+
+
+def test_fragments_may_come_out_of_order():
+    link = Link()
+    frames = [frame for each in Dtls().handshake() for frame in reversed(link.frames(*each))]
+    assert findings_of(frames).handshakes[0].complete
+
+
+def test_interleaved_handshakes_of_several_pairs_and_ports_are_told_apart():
+    streams = [
+        Link((1, 2), (1000, 2000)).all_frames(Dtls(1).handshake()),
+        Link((3, 2), (1000, 2000)).all_frames(Dtls(2).handshake(mutual=False)),
+        Link((2, 4), (7, 9)).all_frames(Edhoc().handshake()),
+    ]
+    mixed = [frame for frame in chain.from_iterable(zip_longest(*streams)) if frame]
+    handshakes = findings_of(mixed).handshakes
+    assert [(h.complete, h.totals.frames) for h in handshakes] == [(True, len(s)) for s in streams]
+
+
+def test_a_capture_that_starts_after_the_hellos_says_so():
+    findings = findings_of(Link().all_frames(Dtls().handshake()[4:]))
+    assert not findings.handshakes
+    assert findings.warnings[0].endswith("as if the capture began late: 9")
+
+
+def send_with_loss(link, make_flight, rng, loss):
+    """Repeat a flight until all of it arrives. After four tries the MAC drops a datagram."""
+    heard = []
+    for attempt in range(100):
+        arrived = True
+        for datagram in make_flight():
+            for frame in link.frames(*datagram):
+                for _ in range(4):
+                    heard.append(frame)
+                    if attempt > 5 or rng.random() > loss:
+                        heard.append(ack(frame))
+                        if attempt > 5 or rng.random() > loss:
+                            break
+                else:
+                    arrived = False
+                    break
+        if arrived:
+            break
+    return heard
+
+
+@given(st.integers(0, 10_000), st.floats(0, 0.4), st.booleans())
+def test_loss_adds_to_the_air_and_to_nothing_else(seed, loss, is_packed):
+    def flights(dtls):
+        group = (lambda flight: [packed(flight)]) if is_packed else list
+        return [
+            *(lambda: [dtls.hello(I, 0)], lambda: [dtls.hello(R, 0, retry=True)]),
+            *(lambda: [dtls.hello(I, 1)], lambda: group(dtls.server_flight())),
+            *(lambda: group(dtls.client_flight()), lambda: [dtls.ack(R, 3)]),
+        ]
+
+    rng, link = random.Random(seed), Link()
+    heard = [f for make in flights(Dtls()) for f in send_with_loss(link, make, rng, loss)]
+    clean = only_handshake([datagram for make in flights(Dtls()) for datagram in make()])
+    findings = findings_of(heard)
+    (lossy,) = findings.handshakes
+    assert lossy.reason is None
+    assert sorted(names(lossy)) == sorted(names(clean))
+    assert lossy.totals.total_bytes == clean.totals.total_bytes
+    assert (lossy.totals.air_bytes, findings.other_frames) == (air_bytes(heard), 0)
+    assert lossy.totals.frames + lossy.totals.retransmitted_frames == len(
+        {f for f in heard if f[3:]}
+    )
+
+
+def test_an_ack_that_asks_for_a_repeat_is_a_cost_of_loss():
+    dtls = Dtls()
+    datagrams = [*dtls.cookie_exchange(), *dtls.server_flight(), dtls.ack(I, 2, epoch=2)]
+    datagrams += [*dtls.proof(R), *dtls.client_flight(), dtls.ack(R, 3), dtls.ack(I, 1)]
+    handshake = only_handshake(datagrams)
+    repeats = [message.name for message in handshake.messages if message.retransmission]
+    assert repeats == ["ACK", "Certificate", "CertificateVerify", "ACK"]
+    assert (handshake.complete, handshake.totals.messages) == (True, 13)
+
+
+SAMPLES = [
+    with_acks(Link().all_frames(datagrams))
+    for datagrams in (
+        Edhoc().handshake(),
+        Dtls(certificate_bytes=100).handshake(),
+        Dtls(suite=0xC0AC).handshake_1_2(),
+        Tls().handshake(),
+        Tls(suite=0xC0A8).handshake_1_2(),
+    )
+]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(SAMPLES), st.integers(0, 2**32))
+def test_corrupt_frames_never_raise_and_every_frame_counts_once(sample, seed):
+    rng, frames = random.Random(seed), list(sample)
+    for _ in range(rng.randint(1, 8)):
+        index = rng.randrange(len(frames))
+        frame = bytearray(frames[index])
+        if len(frame) > 21:
+            frame[min(21 + int(rng.expovariate(0.05)), len(frame) - 1)] = rng.randrange(256)
+            frames[index] = bytes(frame[: rng.choice([len(frame), rng.randint(21, len(frame))])])
+        frames.insert(rng.randrange(len(frames)), frames.pop(rng.randrange(len(frames))))
+    findings = findings_of(frames)
+    messages = [m for h in findings.handshakes for m in h.messages + h.data_messages]
+    counted = sum(message.frames + message.retries + message.acks_seen for message in messages)
+    assert counted + findings.other_frames == len(frames)
+    assert all(min(m.sixlowpan_bytes, m.coap_bytes, m.content_bytes) >= 0 for m in messages)
