@@ -1,0 +1,68 @@
+"""(D)TLS over a link that loses datagrams."""
+
+import random
+
+import pytest
+from support.host import Pair
+from support.tls import agreed, tls_config
+
+matrix = pytest.mark.matrix
+MUTUAL_RPK = {"authentication": "rpk"}
+
+
+def dropping(lost):
+    return lambda sender, index, datagram: None if (sender, index) in lost else datagram
+
+
+def test_any_one_datagram_may_be_lost():
+    counts = {"initiator": 5, "responder": 8}
+    with Pair.of(tls_config(**MUTUAL_RPK)) as pair:
+        for lost in [(sender, index) for sender, count in counts.items() for index in range(count)]:
+            pair.relay = dropping({lost})
+            assert agreed(pair.handshake()), lost
+            assert len(pair.datagrams) > 13
+
+
+def test_a_finished_server_repeats_its_last_acknowledgement():
+    with Pair.of(tls_config(**MUTUAL_RPK), dropping({("responder", n) for n in (7, 8, 9)})) as pair:
+        results = pair.handshake()
+    assert agreed(results)
+    assert results[0]["retransmissions"] >= 1
+
+
+def test_the_timer_doubles_up_to_its_maximum_and_keeps_going():
+
+    with Pair.of(tls_config(**MUTUAL_RPK), dropping({("initiator", n) for n in range(9)})) as pair:
+        results = pair.handshake()
+    assert agreed(results)
+    assert results[0]["retransmissions"] >= 9
+    # 40, 80, then 160 ms each. Doubling without end would take 20 s.
+    assert 1.24 <= results[0]["duration_us"] / 1e6 < 15
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        MUTUAL_RPK,
+        *(
+            pytest.param(settings, marks=matrix)
+            for settings in (
+                {"top": {"certificate_bytes": 3000}, "transactions": 3},
+                {"pack_records": True, "cookie": False, "connection_id_bytes": 2},
+                {"resumption": "psk-ecdhe"},
+                {"resumption": "psk", "early_data": True, "cookie": False, "transactions": 3},
+                {"authentication": "psk", "early_data": True, "cookie": False, "transactions": 3},
+                {"version": "1.2", "transactions": 3},
+                {"version": "1.2", "library": "mbedtls", "retransmit_max_ms": 60_000},
+                {"protocol": "tls", "top": {"certificate_bytes": 3000}, "transactions": 3},
+            )
+        ),
+    ],
+    ids=str,
+)
+def test_a_quarter_of_all_datagrams_may_be_lost(settings):
+    chance = random.Random(1)
+    with Pair.of(tls_config(**settings)) as pair:
+        pair.relay = lambda sender, index, datagram: None if chance.random() < 0.25 else datagram
+        for _ in range(5):
+            assert agreed(pair.handshake())
