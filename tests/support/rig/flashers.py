@@ -118,9 +118,14 @@ class Probes:
             return "".join(f"{serial}\nProduct  J-Link\n\n" for serial in self.attached.values())
         role = self._chip(_after("--serial-number", arguments))
         if arguments[1] == "program":
-            lines = (folder / _after("--firmware", arguments)).read_text().split()
-            records = [bytes.fromhex(line.removeprefix(":")) for line in lines]
-            self._program(role, b"".join(record[4:-1] for record in records if record[3] == 0))
+            # A world needs symbols, so it gets the ELF file that the hex file was made from.
+            firmware = folder / _after("--firmware", arguments)
+            elf = firmware.with_suffix(".elf").read_bytes()
+            records = [bytes.fromhex(line[1:]) for line in firmware.read_text().split()]
+            data = [record[4:-1] for record in records if record[3] == 0]
+            assert data
+            assert all(piece in elf for piece in data[::100])
+            self._program(role, elf)
         else:
             {"recover": self._erase, "reset": self._reset}[arguments[1]](role)
         return None

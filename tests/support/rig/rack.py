@@ -102,6 +102,8 @@ class Rack:
             pass
 
     def close(self):
+        if self._closing.is_set():
+            return
         self._closing.set()
         self._thread.join()
         self.probes.close()

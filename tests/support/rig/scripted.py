@@ -25,20 +25,21 @@ PULSE_S = 0.02
 NOISE = b"\xff\x00\xfe"
 
 
-def image_of(role, image_id="5c21b7ed0a11ce00"):
+def image_of(role):
     """Enough of an image for a scripted board to run."""
-    return f"\0{image_id}\0{role}\0".encode()
+    return f"scripted image 5c21b7ed0a11ce00 {role}\0".encode()
 
 
 def _identity(image):
-    """The identifier and the role among the strings that would go into flash."""
-    if image.startswith(b"\x7fELF"):
-        image = b"".join(
-            part.data() for part in ELFFile(io.BytesIO(image)).iter_segments("PT_LOAD")
-        )
-    (image_id,) = set(re.findall(rb"([0-9a-f]{16})\0", image)) - {b"0123456789abcdef"}
-    (role,) = (role for role in ROLES if f"{role}\0".encode() in image)
-    return image_id.decode(), role
+    """The identifier and the role that this image would print."""
+    if scripted := re.search(rb"scripted image (\w+) (\w+)", image):
+        return scripted[1].decode(), scripted[2].decode()
+    elf = ELFFile(io.BytesIO(image))
+    (symbol,) = elf.get_section_by_name(".symtab").get_symbol_by_name("bench_image_id")
+    (offset,) = elf.address_offsets(symbol["st_value"])
+    flash = b"".join(segment.data() for segment in elf.iter_segments("PT_LOAD"))
+    (role,) = (role for role in ROLES if f"{role}\0".encode() in flash)
+    return image[offset : offset + 16].decode(), role
 
 
 @dataclass

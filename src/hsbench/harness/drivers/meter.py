@@ -98,9 +98,10 @@ class SupplyMeter(ABC):
         return self._trace
 
     def power_cycle(self) -> None:
-        self._switch_supply(on=False)
-        time.sleep(self._spec.power_off_s)
-        self._switch_supply(on=True)
+        """Also waits for the board to boot, since it misses what is typed before."""
+        for on in (False, True):
+            self._switch_supply(on=on)
+            time.sleep(self._spec.power_off_s)
 
     def start(self, folder: Path) -> None:
         self._trace = Trace(folder, self._role)

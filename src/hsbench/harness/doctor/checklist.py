@@ -1,0 +1,34 @@
+"""Run checks, and keep the outcome of each."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from hsbench.errors import BenchError
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Literal["ok", "fault", "skipped"]
+    detail: str
+    """What was found; for a fault, also how to mend it."""
+
+
+class Checklist:
+    def __init__(self) -> None:
+        self.findings: dict[str, Finding] = {}
+
+    def passed(self, name: str) -> bool:
+        return name in self.findings and self.findings[name].status == "ok"
+
+    def check(self, name: str, check: Callable[[], str], needs: Iterable[str] = ()) -> None:
+        """`check` says what it found, or raises. It is skipped unless all of `needs` passed."""
+        if missing := [need for need in needs if not self.passed(need)]:
+            finding = Finding(name, "skipped", f"needs {', '.join(missing)}")
+        else:
+            try:
+                finding = Finding(name, "ok", check())
+            except BenchError as error:
+                finding = Finding(name, "fault", str(error))
+        self.findings[name] = finding

@@ -1,0 +1,69 @@
+"""Open each device of a hardware bench by itself, and put the firmware on the boards if asked."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from functools import cache, partial
+
+from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.build.pair import Pair, build_pair
+from hsbench.harness.build.recipe import Checkouts, Port
+from hsbench.harness.config.loader import load_config
+from hsbench.harness.doctor.checklist import Checklist
+from hsbench.harness.doctor.tools import BUILD_TOOLS
+from hsbench.harness.doctor.wiring import Wiring
+from hsbench.harness.drivers.bench import HardwareBench
+from hsbench.harness.drivers.flasher import Flasher
+from hsbench.harness.drivers.lock import lock_bench
+from hsbench.roles import ROLES, Role
+
+_LOCK = "bench lock"
+_TEST_CONFIG = "edhoc-rpk-mutual"
+
+
+def check_hardware(checklist: Checklist, spec: BenchSpec, flash_port: Port | None) -> None:
+    """With a `flash_port`, both boards first get an image built for that port."""
+    bench = HardwareBench(spec)
+    with ExitStack() as opened:
+
+        def enter(device: AbstractContextManager[object], found: str) -> str:
+            opened.enter_context(device)
+            return found
+
+        checklist.check(_LOCK, partial(enter, lock_bench(spec), "free"))
+        for role, board in bench.boards.items():
+            console = board.console
+            checklist.check(f"{role} console", partial(enter, console, console.name), [_LOCK])
+            checklist.check(f"{role} probe", partial(_probe, board.flasher), [_LOCK])
+        for name, device in (("sniffer", bench.sniffer), ("meter", bench.meter)):
+            if device is not None:
+                checklist.check(name, partial(enter, device, device.name), [_LOCK])
+        wiring = Wiring(bench, spec)
+        if flash_port is not None:
+            _flash_boards(checklist, wiring, flash_port)
+        wiring.check(checklist)
+        if bench.meter is not None:
+            checklist.check("meter release", partial(_close, opened), ["meter"])
+
+
+def _probe(flasher: Flasher) -> str:
+    flasher.require_probe()
+    return f"found by {flasher.program} ({flasher.version()})"
+
+
+def _flash_boards(checklist: Checklist, wiring: Wiring, port: Port) -> None:
+    images: Callable[[], Pair] = cache(
+        lambda: build_pair(load_config(_TEST_CONFIG), port, Checkouts())
+    )
+
+    def flash(role: Role) -> str:
+        wiring.flash(role, images()[role])
+        return f"{_TEST_CONFIG} on the {port} port"
+
+    for role in ROLES:
+        needs = [f"{role} probe", *wiring.supply_of(role), *BUILD_TOOLS]
+        checklist.check(f"{role} flash", partial(flash, role), needs)
+
+
+def _close(opened: ExitStack) -> str:
+    opened.close()
+    return "the supply is off"

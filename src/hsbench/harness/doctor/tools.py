@@ -1,0 +1,64 @@
+"""The programs that a bench needs. Nothing here installs one."""
+
+import os
+import shutil
+from functools import partial
+from pathlib import Path
+
+from hsbench import debian
+from hsbench.errors import ToolError
+from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.doctor.checklist import Checklist
+from hsbench.harness.toolchain import RENODE, RUST, CondaTool
+from hsbench.process import run_tool
+
+_ARM_COMPILER = "arm-none-eabi-gcc"
+BUILD_TOOLS = (_ARM_COMPILER, "newlib", "cc", "rust")
+_TIMEOUT_S = 60
+
+
+def _first_line(*command: str | Path) -> str:
+    output = run_tool(command, timeout_s=_TIMEOUT_S).stdout
+    return output.decode(errors="replace").partition("\n")[0]
+
+
+def _debian_program(program: str) -> str:
+    if not shutil.which(program):
+        raise ToolError(f"not installed; run `hsbench setup`, or: {debian.install_hint(program)}")
+    return _first_line(program, "--version")
+
+
+def _newlib() -> str:
+    library = Path(_first_line(_ARM_COMPILER, "-print-file-name=libc_nano.a"))
+    if not library.is_absolute():
+        raise ToolError(f"not installed; run: {debian.install_hint(_ARM_COMPILER)}")
+    return str(library.resolve())
+
+
+def _conda_tool(tool: CondaTool, program: str) -> str:
+    if not tool.installed:
+        raise ToolError(f"version {tool.version} is not installed; run `hsbench setup`")
+    if not os.access(tool.prefix / "bin" / program, os.X_OK):
+        raise ToolError(f"{program} is missing; delete {tool.prefix} and run `hsbench setup`")
+    return f"{tool.version} in {tool.prefix}"
+
+
+def _riot(base: str) -> str:
+    if not Path(base, "Makefile.include").is_file():
+        raise ToolError(f"RIOTBASE={base} is not a checkout of RIOT; correct or unset it")
+    if not shutil.which("make"):
+        raise ToolError("RIOT builds with make; run: sudo apt-get install make")
+    return base
+
+
+def check_tools(checklist: Checklist, spec: BenchSpec) -> None:
+    checklist.check(_ARM_COMPILER, partial(_debian_program, _ARM_COMPILER))
+    checklist.check("newlib", _newlib, needs=[_ARM_COMPILER])
+    checklist.check("cc", partial(_debian_program, "cc"))
+    checklist.check("rust", partial(_conda_tool, RUST, "cargo"))
+    if spec.emulator or spec.sniffer:
+        checklist.check("tshark", partial(_debian_program, "tshark"))
+    if spec.emulator:
+        checklist.check("renode", partial(_conda_tool, RENODE, "renode"))
+    if base := os.environ.get("RIOTBASE"):
+        checklist.check("RIOT", partial(_riot, base))

@@ -1,0 +1,165 @@
+"""The wires and the air, which only the firmware on the boards can show."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hsbench.errors import ToolError
+from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.build.image import Image
+from hsbench.harness.doctor.checklist import Checklist
+from hsbench.harness.drivers.bench import HardwareBench
+from hsbench.harness.drivers.meter import SupplyMeter
+from hsbench.harness.drivers.sniffer import SerialSniffer
+from hsbench.harness.records import Record, RecordReader
+from hsbench.roles import ROLES, Role
+
+_PROBE_TEXT = b"hsbench probe"
+_POLL_S = 0.01
+
+
+class Wiring:
+    """Asks one board at a time, so that a fault on one hides nothing on the other."""
+
+    def __init__(self, bench: HardwareBench, spec: BenchSpec) -> None:
+        self._bench = bench
+        self._spec = spec
+        self._flashed: dict[Role, str] = {}
+
+    def supply_of(self, role: Role) -> list[str]:
+        """The checks that must pass for this board to have power."""
+        return ["meter"] if self._bench.meter and role == self._spec.measured else []
+
+    def flash(self, role: Role, image: Image) -> None:
+        self._bench.boards[role].flash(image.elf)
+        self._flashed[role] = image.image_id
+
+    def check(self, checklist: Checklist) -> None:
+        for role in ROLES:
+            needs = [f"{role} console", *self.supply_of(role)]
+            checklist.check(f"{role} firmware", partial(self._firmware, role), needs)
+        if sniffer := self._bench.sniffer:
+            for role in ROLES:
+                needs = ["sniffer", f"{role} firmware"]
+                checklist.check(f"{role} radio", partial(self._radio, sniffer, role), needs)
+        if meter := self._bench.meter:
+            needs = ["meter", f"{self._spec.measured} firmware"]
+            checklist.check("supply wire", partial(self._supply, meter), needs)
+            checklist.check("idle state", partial(self._idle, meter), needs)
+            checklist.check("marker wire", partial(self._marker, meter), needs)
+            if meter.can_trigger:
+                needs = ["meter", "initiator firmware"]
+                checklist.check("trigger wire", partial(self._trigger, meter), needs)
+
+    def _ask(self, role: Role, line: str, kind: str) -> Record:
+        board, reader = self._bench.boards[role], RecordReader()
+        board.read()
+        board.write(f"\n{line}\n".encode())
+        deadline_s = time.monotonic() + self._spec.answer_timeout_s
+        while time.monotonic() < deadline_s:
+            for record in reader.feed(board.read()):
+                if record["record"] == kind:
+                    return record
+            time.sleep(_POLL_S)
+        raise ToolError(
+            f'the {role} does not answer "{line}"; if it has no hsbench image yet, add --flash; '
+            "otherwise check `port`, and that SW8 is ON and SW6 at DEFAULT"
+        )
+
+    def _start(self, role: Role) -> Record:
+        """Bring the radio up unless it is, and return the board's identity."""
+        identity = self._ask(role, "id", "id")
+        if not identity["started"]:
+            ready = self._ask(role, f"start {self._spec.channel}", "ready")
+            if not ready["ok"]:
+                raise ToolError(f"the {role} did not start: {ready['reason']}; add --flash")
+        return identity
+
+    def _firmware(self, role: Role) -> str:
+        board = self._bench.boards[role]
+        with suppress(ToolError):  # a locked chip cannot be reset, but may answer all the same
+            board.reset()
+        board.write(b"\nreport\n")  # ends a handshake that an earlier run left armed
+        try:
+            identity = self._start(role)
+        except ToolError:
+            identity = self._start(role)  # it may have been booting, or ending that handshake
+        image = identity["image"]
+        if identity["role"] != role or image != self._flashed.get(role, image):
+            raise ToolError(
+                f"its port shows the {identity['role']} image {image}; check that `probe` and "
+                f"`port` of [{role}] are one board's, and run with --flash"
+            )
+        return f"image {image}"
+
+    def _radio(self, sniffer: SerialSniffer, role: Role) -> str:
+        with TemporaryDirectory() as folder:
+            capture = Path(folder, "capture.pcapng")
+            sniffer.start(capture)
+            deadline_s = time.monotonic() + self._spec.answer_timeout_s
+            try:
+                while time.monotonic() < deadline_s:
+                    self._ask(role, "probe", "probed")
+                    if sniffer.frames_seen() and _PROBE_TEXT in capture.read_bytes():
+                        return f"the sniffer hears it on channel {self._spec.channel}"
+            finally:
+                sniffer.stop()
+        raise ToolError(
+            f"the sniffer does not hear the {role} on channel {self._spec.channel}; "
+            "put it within a metre of both boards, and run with --flash"
+        )
+
+    def _supply(self, meter: SupplyMeter) -> str:
+        role = self._spec.measured
+        meter.power_cycle()
+        if self._start(role)["started"]:
+            raise ToolError(
+                f"the {role} runs on while the meter's supply is off; wire the meter to its P21, "
+                "set SW10 (VEXT->nRF) to ON, or raise power_off_s"
+            )
+        return f"the meter restarts the {role}"
+
+    def _idle(self, meter: SupplyMeter) -> str:
+        with _recording(meter):
+            meter.check_idle()
+            idle_ma = meter.trace.sum_ma / meter.trace.samples
+        return f"{idle_ma:.2f} mA at {meter.voltage_v:g} V, {meter.sample_rate_hz:.0f} samples/s"
+
+    def _marker(self, meter: SupplyMeter) -> str:
+        role = self._spec.measured
+        wire = f"{str(meter.describe()['marker']).upper()} to P0.31 of the {role}"
+        with _recording(meter):
+            meter.position_s()
+            self._ask(role, "pins", "pins")
+            meter.position_s()
+            pulses, high = meter.trace.pulses, meter.trace.marker_high
+        if high or pulses != 1:
+            seen = "a line stuck high" if high else f"{pulses} pulses"
+            raise ToolError(
+                f"the board sent one pulse and the meter saw {seen}; wire {wire}, and join the "
+                "grounds (a PPK2 also needs VCC on its logic port)"
+            )
+        return wire
+
+    def _trigger(self, meter: SupplyMeter) -> str:
+        wire = f"{str(meter.describe()['trigger']).upper()} to P0.30 of the initiator"
+        self._ask("initiator", "pins", "pins")  # forgets earlier edges
+        unprompted = self._ask("initiator", "pins", "pins")["triggered"]
+        meter.trigger()
+        if unprompted or not self._ask("initiator", "pins", "pins")["triggered"]:
+            seen = "an edge that was not sent" if unprompted else "no edge"
+            raise ToolError(f"the initiator saw {seen}; wire {wire}, and join the grounds")
+        return wire
+
+
+@contextmanager
+def _recording(meter: SupplyMeter) -> Iterator[None]:
+    with TemporaryDirectory() as folder:
+        try:
+            meter.start(Path(folder))
+            yield
+        finally:
+            meter.stop()

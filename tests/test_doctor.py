@@ -1,0 +1,105 @@
+"""`hsbench doctor`, against stand-ins with and without faults."""
+
+import json
+import os
+import socket
+
+import pytest
+from support.rig.fixtures import rack_factory  # noqa: F401
+
+from hsbench.harness.drivers.lock import lock_bench
+
+WIRES = {"supply wire", "idle state", "marker wire", "trigger wire"}
+
+
+@pytest.fixture
+def doctor(hsbench):
+    """Returns the exit status and, for each status, the checks that have it with their details."""
+
+    def run(*arguments, **options):
+        done = hsbench("doctor", "--json", *arguments, **options)
+        document, found = json.loads(done.stdout), {"ok": {}, "fault": {}, "skipped": {}}
+        for check in document["checks"]:
+            found[check["status"]][check["name"]] = check["detail"]
+        assert document["ok"] == (done.returncode == 0)
+        return done.returncode, found
+
+    return run
+
+
+def test_blank_boards_are_flashed_and_a_sound_rack_passes(make_rack, hsbench, doctor):
+    assert hsbench("build", "edhoc-rpk-mutual").returncode == 0  # installs the tools
+    rack = make_rack()
+    status, found = doctor("--bench", rack.bench_file(), "--flash")
+    assert (status, found["fault"], found["skipped"]) == (0, {}, {})
+    assert WIRES | {"initiator radio", "responder radio"} <= set(found["ok"])
+    assert found["ok"]["idle state"].startswith("6.00 mA at 3.3 V")
+    rack.assert_left_safe()
+
+
+def test_every_wrong_wire_is_reported_at_once(make_rack, doctor):
+    rack = make_rack(measured="responder")
+    rack.preload()
+    rack.tables[""]["answer_timeout_s"] = 1
+    rack.meter.marker_wire, rack.meter.trigger_wire = 2, "gpo2"
+    rack.world.idle_ma = 0.01
+    rack.world.supply(True)
+    rack.world.supply = lambda on: None  # the board is on USB power
+    rack.sniffer.misses = lambda frame: frame[13] == 2  # the responder's address
+    status, found = doctor("--bench", rack.bench_file())
+    assert status == 3
+    assert set(found["fault"]) == WIRES | {"responder radio"}
+    assert "GPI1 to P0.31 of the responder" in found["fault"]["marker wire"]
+    assert "GPO1 to P0.30 of the initiator" in found["fault"]["trigger wire"]
+    assert "SW10" in found["fault"]["supply wire"]
+    rack.assert_left_safe()
+
+
+def test_a_blank_board_and_a_swapped_one_are_told_apart(make_rack, doctor):
+    rack = make_rack(meter=None, sniffer=None)
+    rack.preload()
+    rack.world.flash("initiator", None)
+    rack.tables[""]["answer_timeout_s"] = 0.5
+    initiator, responder = rack.tables["initiator"], rack.tables["responder"]
+    initiator["port"], responder["port"] = responder["port"], initiator["port"]
+    _, found = doctor("--bench", rack.bench_file())
+    assert "shows the responder image" in found["fault"]["initiator firmware"]
+    assert "no hsbench image yet, add --flash" in found["fault"]["responder firmware"]
+
+
+def test_a_bench_in_use_is_not_touched(make_rack, doctor):
+    rack = make_rack()
+    with lock_bench(rack.spec()):
+        status, found = doctor("--bench", rack.bench_file(), "--flash")
+    assert (status, list(found["fault"])) == (3, ["bench lock"])
+    assert not rack.meter.commands
+    assert not rack.probes.calls
+
+
+def test_with_nothing_attached_every_device_is_named(make_rack, hsbench, tmp_path):
+    rack = make_rack()
+    rack.probes.attached.clear()
+    for table in ("initiator", "responder", "sniffer"):
+        rack.tables[table]["port"] = str(tmp_path / f"absent-{table}")
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        rack.tables["meter"]["port"] = port = unanswered.getsockname()[1]
+        checked = hsbench("doctor", "--bench", rack.bench_file())
+        run = hsbench("run", "edhoc-rpk-mutual", "--bench", rack.bench_file(), "--out", tmp_path)
+    assert (checked.returncode, run.returncode) == (3, 3)
+    for table in ("initiator", "responder", "sniffer"):
+        assert f"absent-{table}): it does not exist; plug the device in" in checked.stdout
+    for probe in ("683000001", "683000002"):
+        assert f"probe {probe} is not attached" in checked.stdout
+    assert f"cannot reach the Otii server (127.0.0.1:{port})" in checked.stdout
+    assert "absent-initiator" in run.stderr
+    assert not list(tmp_path.glob("*/*/manifest.json"))
+
+
+def test_missing_tools_are_named_and_not_installed(doctor, tmp_path):
+    bare = {"PATH": str(tmp_path), "HSBENCH_CACHE": str(tmp_path), "RIOTBASE": str(tmp_path)}
+    status, found = doctor(env=os.environ | bare)
+    assert status == 3
+    assert set(found["fault"]) == {"arm-none-eabi-gcc", "cc", "rust", "tshark", "renode", "RIOT"}
+    assert "apt-get install tshark" in found["fault"]["tshark"]
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
