@@ -1,27 +1,25 @@
-/* AES on the ECB peripheral, through wolfCrypt's hooks for the nRF51, which has the same one. */
-#include <wolfssl/wolfcrypt/settings.h>
+/* AES-128 on the ECB peripheral. It only encrypts, which is all that CCM and GCM need. */
+#include <string.h>
 
-#include <wolfssl/wolfcrypt/error-crypt.h>
-#include <wolfssl/wolfcrypt/port/nrf51.h>
-
+#include "fsl_mmcau.h"
 #include "platform.h"
 
-#define AES_128_ROUNDS 10
+#define KEY_BYTES 16
+#define BLOCK_BYTES 16
 
-/* The key comes again with every block. */
-int nrf51_aes_set_key(const byte *key)
+/* The peripheral expands the key itself, for every block. */
+void MMCAU_AES_SetKey(const uint8_t *key, size_t length, uint8_t *schedule)
 {
-    (void)key;
-    return 0;
+    if (length != KEY_BYTES) {
+        bench_fault("the ECB peripheral has only AES-128", (uint32_t)length);
+    }
+    memcpy(schedule, key, KEY_BYTES);
 }
 
-int nrf51_aes_encrypt(const byte *in, const byte *key, word32 rounds, byte *out)
+void MMCAU_AES_EncryptEcb(const uint8_t *in, const uint8_t *schedule, uint32_t rounds, uint8_t *out)
 {
-    if (rounds != AES_128_ROUNDS) {
-        return BAD_FUNC_ARG;
-    }
-    byte block[16]; /* wolfCrypt often encrypts in place */
-    platform_aes_ecb(key, in, block);
-    XMEMCPY(out, block, sizeof block);
-    return 0;
+    (void)rounds;
+    uint8_t block[BLOCK_BYTES]; /* wolfCrypt often encrypts in place */
+    platform_aes_ecb(schedule, in, block);
+    memcpy(out, block, sizeof block);
 }

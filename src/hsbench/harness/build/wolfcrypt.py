@@ -23,7 +23,7 @@ class _BackEnd:
     """What a value of `crypto` changes, for every protocol alike."""
 
     assembly: bool = True
-    """Curve arithmetic in Cortex-M assembly. A host build always has the C instead."""
+    """Curve arithmetic in Cortex-M assembly."""
     macros: tuple[str, ...] = ()
     glue: tuple[str, ...] = ()
     """Our files that it needs."""
@@ -32,7 +32,7 @@ class _BackEnd:
 _BACK_ENDS = {
     "asm": _BackEnd(),
     "asm-small": _BackEnd(macros=("WOLFSSL_SP_SMALL",)),
-    "asm-ecb": _BackEnd(macros=("WOLFSSL_NRF51_AES",), glue=("ecb.c",)),
+    "asm-ecb": _BackEnd(macros=("FREESCALE_MMCAU",), glue=("ecb.c",)),
     "c": _BackEnd(assembly=False),
     "cryptocell": _BackEnd(),
 }
@@ -40,8 +40,9 @@ _BACK_ENDS = {
 
 def recipe(target: Target) -> Recipe:
     root = wolfssl_dir(target)
-    back_end = _BACK_ENDS[target.config.crypto]
-    assembly = back_end.assembly and target.port != "host"
+    # A host has neither a Cortex-M nor the chip's peripherals.
+    back_end = _BACK_ENDS["c" if target.port == "host" else target.config.crypto]
+    assembly = back_end.assembly
     macros = ("WOLFSSL_USER_SETTINGS", *back_end.macros, *(_ASSEMBLY if assembly else ()))
     files = (*_FILES, "sp_cortexm" if assembly else "sp_c32")
     library = Recipe(
