@@ -86,17 +86,17 @@ unsafe extern "C" fn port_reset() {
 }
 
 extern "C" fn start() -> ! {
+    // SAFETY: this stack pointer is not in use yet.
+    unsafe { cortex_m::register::psp::write((stack_bottom() + STACK_BYTES) as u32) };
     bring_up();
     // SAFETY: the thread moves to its own stack and never comes back; interrupts get all of the
     // main stack.
     unsafe {
         asm!(
-            "msr psp, {thread}",
             "msr control, {use_psp}",
             "isb",
             "msr msp, {interrupts}",
             "bl {main}",
-            thread = in(reg) stack_bottom() + STACK_BYTES,
             use_psp = in(reg) 2,
             interrupts = in(reg) __interrupt_stack_top as Handler,
             main = sym bench_main,

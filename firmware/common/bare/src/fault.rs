@@ -63,8 +63,10 @@ pub unsafe extern "C" fn on_exception() {
 }
 
 unsafe extern "C" fn explain(saved: *const u32) -> ! {
-    if (saved as usize) < boot::stack_bottom() + EXCEPTION_FRAME_BYTES {
-        report(c"stack overflow", saved as u32);
+    // Not `saved`: saving the registers of an overflowed thread can itself fault.
+    let thread_sp = cortex_m::register::psp::read();
+    if (thread_sp as usize) < boot::stack_bottom() + EXCEPTION_FRAME_BYTES {
+        report(c"stack overflow", thread_sp);
     }
     // SAFETY: the frame lies within a stack.
     report(c"hard fault", unsafe { *saved.add(STACKED_PC) })

@@ -123,6 +123,8 @@ class EmulatedMeter:
 
     def _save(self) -> None:
         start_ns, self._saved_ns = self._saved_ns, self._now_ns
+        if not self._writers:
+            start_ns = self._now_ns
         time_s = np.arange(start_ns, self._now_ns, SAMPLE_NS) / 1e9
         for role in ROLES:
             current_ma = self._supplies[role].sample(start_ns, self._now_ns)

@@ -31,7 +31,9 @@ class FlashImage:
 def _flash(elf: ELFFile) -> bytes:
     flash = bytearray()
     for segment in elf.iter_segments("PT_LOAD"):
-        if data := segment.data():
+        if len(data := segment.data()) < segment["p_filesz"]:
+            raise ELFError("it is cut short")
+        if data:
             start, end = segment["p_paddr"], segment["p_paddr"] + len(data)
             if end > _FLASH_BYTES:
                 raise ELFError(f"it loads data at {start:#x}, outside the flash")

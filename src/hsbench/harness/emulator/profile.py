@@ -14,8 +14,8 @@ from hsbench.roles import Role
 
 Stack = tuple[str, ...]
 
-_INTERRUPTS = {17: "radio", 18: "console", 22: "trigger", 29: "RNG", 36: "6LoWPAN", 42: "timer"}
-"""By exception number, as the bare port uses them."""
+_EXCEPTION_RETURN = 0xFFFFFFE0
+"""A handler's return address is this or above."""
 _WIDTH_PX = 1200
 _ROW_PX = 17
 _LETTER_PX = 6.7
@@ -36,11 +36,12 @@ def _stack(image: FlashImage, calls: Sequence[int]) -> Stack:
     frames: list[str] = []
     for return_address, target in zip(calls[::2], calls[1::2], strict=True):
         if return_address == 0:
-            frames.append(f"[{_INTERRUPTS.get(target, target)} interrupt]")
+            frames.append("[interrupt]")
             continue
-        # They differ after a tail call, which is a jump and so is not reported.
-        caller = image.function_at(return_address - 1)
-        frames += [caller] if frames[-1:] != [caller] else []
+        if return_address < _EXCEPTION_RETURN:
+            # The caller is new after a tail call, which is a jump and so is not reported.
+            caller = image.function_at(return_address - 1)
+            frames += [caller] if frames[-1:] != [caller] else []
         frames.append(image.function_at(target))
     return tuple(frames)
 

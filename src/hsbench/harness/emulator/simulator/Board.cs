@@ -18,6 +18,8 @@ class Activity
 class Board : IDoubleWordPeripheral
 {
     public const uint PeripheralStart = 0x40000000;
+    // Time only passes with instructions, so a CPU that runs none would stop it.
+    const int MostFruitlessRuns = 100;
 
     public Board(string name)
     {
@@ -93,6 +95,7 @@ class Board : IDoubleWordPeripheral
         Profiler?.Restart();
         Core.ReportCallsTo(Profiler);
         running = alive = programmed;
+        fruitless = 0;
         cpuTime = now;
     }
 
@@ -223,10 +226,13 @@ class Board : IDoubleWordPeripheral
         {
             // Renode gives up on a jump to where no code can be; the chip faults.
             Core.Fault();
-            alive &= executed > 0 || !aborted;
         }
-        aborted = result == ExecutionResult.Aborted;
         var asleep = result == ExecutionResult.WaitingForInterrupt && !Core.Nvic.MaskedInterruptPresent;
+        fruitless = executed > 0 || stalled || asleep ? 0 : fruitless + 1;
+        if (fruitless > MostFruitlessRuns)
+        {
+            Fail($"its CPU locked up at 0x{Core.PC.RawValue:X8}");
+        }
         running = alive && !stalled && !asleep;
         SetAwake(running || stalled);
         if (!wasAwake && !awake && executed == 0)
@@ -251,6 +257,7 @@ class Board : IDoubleWordPeripheral
     uint phaseHook;
     long now, cpuTime, sliceEnd, instructionTime, awakeBefore, awakeSince;
     ulong executedBefore;
+    int fruitless;
     // `running` wants instructions executed; `awake` draws current, also while it waits for Offload.
-    bool programmed, alive, running, awake, executing, aborted;
+    bool programmed, alive, running, awake, executing;
 }

@@ -2,8 +2,8 @@ using System.Collections.Generic;
 using System.Linq;
 using Antmicro.Renode.Peripherals.CPU.GuestProfiling;
 
-// `Calls` alternates each call's return address and target, outermost first. An interrupt is a
-// call with return address 0 and the exception's number as target.
+// `Calls` alternates each call's return address and target, outermost first. An interrupt
+// starts a new stack, with a call whose return address is 0.
 record ProfiledStack(List<ulong> Calls, long TimeNs);
 
 // Adds up the time that the CPU is awake under each stack of calls while the marker is high.
@@ -48,14 +48,14 @@ class Profiler(Board board) : BaseProfiler(board.Core, false, null)
         }
     }
 
-    public override void InterruptEnter(ulong number)
+    public override void InterruptEnter(ulong _)
     {
         Account();
         interrupted.Push(current);
-        current = root.Child(0, number);
+        current = root.Child(0, 0);
     }
 
-    public override void InterruptExit(ulong number)
+    public override void InterruptExit(ulong _)
     {
         Account();
         current = interrupted.TryPop(out var frame) ? frame : root;
