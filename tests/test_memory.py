@@ -89,6 +89,7 @@ def test_our_images_add_up_to_what_size_says(name):
     expected = {"protocol", "application", "symmetric", "asymmetric", "hash_kdf", "rng"}
     expected |= {"network", "os", "libc", "bench"}
     assert expected <= set(report.components) <= expected | {"x509", "wolfcrypt", "padding"}
+    assert report.components["os"].static_ram < 4096  # the measured stack is the benchmark's
     assert "port/smoltcp" in report.objects["network"]
     assert "port/smoltcp" not in report.objects["os"]
 

@@ -38,6 +38,13 @@ LAYOUTS = {
         lambda t, ma, h: f'"2024-05-01T12:00:{t:09.6f}Z","{ma / 1e3}","{h}"',
     ),
     "time of day": table("Time,I [mA],Marker", lambda t, ma, h: f"12:00:{t:06.3f},{ma},{h}"),
+    "local date": table(
+        "Time,I [mA],Marker", lambda t, ma, h: f"03/05/2024 12:00:{t:06.3f} AM,{ma},{h}"
+    ),
+    "units in cells": table(row=lambda t, ma, h: f"{t} s,{ma}mA,{h}"),
+    "other signals": table(
+        "time_s,current_ma,CH2 (V),Marker A", lambda t, ma, h: f"{t},{ma},1.2,{h}"
+    ),
     "power": table("t (us),Power (mW),pin", lambda t, ma, h: f"{t * 1e6:.0f},{ma * 3},{h}"),
     "micro sign": table("Time/s,Strom in µA,GPIO", lambda t, ma, h: f"{t},{ma * 1e3},{h}"),
     "camel case": table("timeMs,currentMa,marker", lambda t, ma, h: f"{t * 1e3:g},{ma},{h}"),
@@ -197,12 +204,15 @@ def test_options_supply_what_the_header_lacks(tmp_path):
     [
         ("", {}, "is empty"),
         ("time_s,current_ma,marker\n", {}, "fewer than two samples"),
+        ("time_s,current\nA,mA\n0,1\n", {}, "no header"),
         ("0,1,0\n1,1,0\n", {}, "no header"),
         ("\0\1\2" * 50, {}, "is not text"),
         ("x" * 200_000, {}, "longer than 64 KiB"),
         (table("time,current_ma,marker"), {}, '"time" no unit.*--time-unit'),
         (table("time_s,current,marker"), {}, '"current" no unit.*--unit'),
         (table("time_s,current_ma,load_ma"), {}, "--column"),
+        (table("time_s,Current (10 mA),marker"), {}, "no unit.*--unit"),
+        (table("time_s,Channel A,marker"), {}, "no column of current"),
         (table("time_s,current_ma,time_s"), {}, "a time column for each channel"),
         (CLEAN, {"unit": "uA"}, 'the header says "current_ma"'),
         (CLEAN, {"time_unit": "mA"}, "not a unit of time"),
@@ -211,6 +221,7 @@ def test_options_supply_what_the_header_lacks(tmp_path):
         (CLEAN, {"voltage_v": float("nan")}, "in volts"),
         (CLEAN.replace("0.200,11.0", "0.200,eleven"), {}, 'line 202: "eleven" under "current_ma"'),
         (CLEAN.replace("0.200,11.0,1", "0.200,11.0,maybe"), {}, "line 202.*not a logic level"),
+        (CLEAN.replace("0.200,11.0", "0.200,11 uA"), {}, 'line 202: "11 uA"'),
         (CLEAN.replace("0.200,", "#VALUE!,"), {}, "line 202.*is not a time"),
         (CLEAN.replace("0.200,11.0", "0.200,11,5"), {}, "line 202: has 4 cells"),
         (CLEAN.replace("0.200,", "0.100,"), {}, "backwards, from 0.199 s to 0.1 s"),

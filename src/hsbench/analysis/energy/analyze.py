@@ -130,7 +130,9 @@ def _window(mark: Mark, totals: dict[float, Floats], idle_w: float) -> Window:
         return Window(start_s, problem=f"lost samples: {lost_s * 1e3:.6g} ms are not known")
     duration_s = mark.end_s - mark.start_s
     above_idle_j = round(energy_j - idle_w * duration_s, 15) + 0.0
-    return Window(start_s, *map(_milli, (duration_s, energy_j, charge_c, above_idle_j)))
+    return Window(
+        start_s, _milli(duration_s), _milli(energy_j), _milli(charge_c), _milli(above_idle_j)
+    )
 
 
 def _marker_warnings(scan: _Scan, channel: Channel | None, marks: list[Mark]) -> list[str]:

@@ -50,7 +50,9 @@ class Parser:
                 pyarrow.csv.ReadOptions(
                     column_names=list(map(str, range(self.width))), use_threads=False
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.delimiter),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter, quote_char=b'"' in block and '"'
+                ),
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),

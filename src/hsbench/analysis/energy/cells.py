@@ -2,9 +2,11 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
+from hsbench.analysis.energy.header import UNITS, Column
 from hsbench.analysis.energy.samples import HIGH, LOW, UNCHANGED, UNKNOWN
 
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--")
@@ -17,19 +19,31 @@ _LEVELS = (
     | dict.fromkeys(("true", "high", "h", "on", "yes", "y", "rising"), HIGH)
     | dict.fromkeys(("", "x"), UNCHANGED)
 )
-_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2212": "-", "’": "'"})
+_SIGNS = str.maketrans({"\u2212": "-", "’": "'"})
 _NUMBER = {
     decimal: re.compile(
         rf"[+-]?(\d*|[1-9]\d{{0,2}}([ '{group}]\d{{3}})+)([{decimal}]\d*)?(e[+-]?\d+)?", re.ASCII
     )
     for decimal, group in (".,", ",.")
 }
-_TIME_OF_DAY = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
+_ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d")
+_TIME_OF_DAY = re.compile(r"(?:[^:]* )?(\d+):(\d\d):(\d\d(?:[.,]\d+)?) ?([AP]M)?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def clean(cell: str) -> str:
-    return cell.translate(_SPACES).strip().strip("\"'").strip().lower()
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_SIGNS)
+    return cell.strip().strip("\"'").strip().lower()
+
+
+def without_unit(cell: str, column: Column) -> str:
+    """The cell without a unit at its end, if that is the column's own."""
+    if cell.rstrip()[-1:].isalpha():
+        match = re.fullmatch(r"(.*\d) *([^\W\d]+)", clean(cell))
+        if match and UNITS.get(match[2]) == (column.kind, column.scale):
+            return match[1]
+    return cell
 
 
 def number(cell: str, decimal: str) -> float:
@@ -63,10 +77,15 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:
 
 
 def clock_ns(cell: str) -> int:
-    """An ISO 8601 date and time, or a time of day, in nanoseconds; or ValueError."""
+    """An ISO 8601 date and time, or a time of day, in nanoseconds; or ValueError.
+
+    Any other date is passed over, since 03/05 may be March or May. Midnight then shows as time
+    running backwards.
+    """
     text = clean(cell).upper().removesuffix(" UTC")
-    if match := _TIME_OF_DAY.fullmatch(text):
-        minutes = int(match[1]) * 60 + int(match[2])
+    if not _ISO_DATE.match(text) and (match := _TIME_OF_DAY.fullmatch(text)):
+        hours = int(match[1]) % 12 + 12 * (match[4] == "PM") if match[4] else int(match[1])
+        minutes = hours * 60 + int(match[2])
         return minutes * 60 * 10**9 + round(float(match[3].replace(",", ".")) * 1e9)
     if ":" not in text:
         raise ValueError(cell)

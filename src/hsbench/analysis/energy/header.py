@@ -31,9 +31,11 @@ _NAMES: dict[Kind, re.Pattern[str]] = {
     "time": re.compile(r"\b(time|timestamp|datetime|elapsed)\b|^t$"),
     "current": re.compile(r"\bcurrent\b|^i$"),
     "power": re.compile(r"\bpower\b|^p$"),
-    "voltage": re.compile(r"\b(voltage|vdd|vcc)\b"),
+    "voltage": re.compile(r"\b(voltage|volts?|supply|v(dd|cc|out|in|bat))\b|^[uv]$"),
     "value": re.compile(r"^(value|level|state)$"),
 }
+_BRACKETS = re.compile(r"[(\[](.*?)[)\]]")
+_LETTERED = re.compile(r"\b(channel|ch|phase|input|port|pin|gpio?|marker) a$")
 _NOT_THE_SUPPLY = re.compile(r"\b(adc|sense|shunt|vbus|dc jack)\b")
 PACKED_CHANNELS = tuple(f"D{bit}" for bit in range(8))
 
@@ -83,20 +85,30 @@ def is_unit(cell: str) -> bool:
     return "".join(_words(cell)) in UNITS
 
 
+def _name_and_unit(name: str) -> tuple[list[str], str]:
+    """The words of a column's name, and its unit: in brackets, or else the last word."""
+    inside = [unit for unit in _BRACKETS.findall(name) if is_unit(unit)]
+    outside = _words(re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", _BRACKETS.sub(" ", name)))
+    if inside:
+        return outside, "".join(_words(inside[-1]))
+    if outside and outside[-1] in UNITS and not _LETTERED.search(" ".join(outside)):
+        return outside[:-1] or outside, outside[-1]
+    return outside, ""
+
+
 def describe(index: int, name: str) -> Column:
-    words = _words(name)
-    if words and words[-1] not in UNITS and not any(p.search(words[-1]) for p in _NAMES.values()):
-        words = _words(re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", name))  # as in currentMa
-    bracketed = [unit for unit in re.findall(r"[(\[](.*?)[)\]]", name) if is_unit(unit)]
-    unit = "".join(_words(bracketed[-1])) if bracketed else "".join(words[-1:])
-    measures, scale = UNITS.get(unit, ("other", None))
-    if scale is not None and unit in words and len(words) > 1:
-        del words[len(words) - 1 - words[::-1].index(unit)]
+    words, unit = _name_and_unit(name)
     text = " ".join(words)
-    named = next((kind for kind, pattern in _NAMES.items() if pattern.search(text)), "other")
-    if scale is None or (named == "digital" and measures == "voltage"):
-        return Column(index, name.strip(), text, named, scale)
-    return Column(index, name.strip(), text, measures, scale)
+    kind: Kind = next((kind for kind, pattern in _NAMES.items() if pattern.search(text)), "other")
+    if unit not in UNITS:
+        return Column(index, name.strip(), text, kind, None)
+    measures, scale = UNITS[unit]
+    # A voltage counts only if its name says which: "CH2 (V)" may be anything.
+    if measures != "voltage":
+        kind = measures
+    elif kind not in ("digital", "voltage"):
+        kind = "other"
+    return Column(index, name.strip(), text, kind, scale)
 
 
 def is_header(cells: list[str], *, wanted: str | None = None) -> bool:

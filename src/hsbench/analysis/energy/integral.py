@@ -40,9 +40,9 @@ class Integral:
         self.total = self.at(block.bounds_s[-1:])[0]
 
     def _rates(self, block: Block) -> tuple[Floats | None, Floats | None]:
-        """Current and power. What was recorded goes before the voltage that was given."""
+        """Current and power, as far as the recording itself gives them."""
         current, power = block.values.get("current"), block.values.get("power")
-        voltage = block.values.get("voltage", self._voltage_v)
+        voltage = block.values.get("voltage")
         if voltage is not None and power is None and current is not None:
             power = current * voltage
         elif voltage is not None and current is None and power is not None:
@@ -60,6 +60,10 @@ class Integral:
                 totals[:, column] += np.interp(time_s, self.bounds_s, running)
             elif column != LOST_S:
                 totals[:, column] = np.nan
+        if self._voltage_v is not None and self._running[ENERGY_J] is None:
+            totals[:, ENERGY_J] = totals[:, CHARGE_C] * self._voltage_v
+        elif self._voltage_v is not None and self._running[CHARGE_C] is None:
+            totals[:, CHARGE_C] = totals[:, ENERGY_J] / self._voltage_v
         return totals
 
 

@@ -60,9 +60,10 @@ def open_recording(
         raise InputError(f"the voltage is {voltage_v:g}; give it in volts, above 0 and up to 60")
     if path.is_dir():
         path = _main_file(path)
-    if not path.is_file():
-        cause = "not a regular file" if path.exists() else "No such file or directory"
-        raise InputError(f"{path}: {cause}")
+    for file in filter(None, (path, marker_path)):
+        if not file.is_file():  # each is opened twice, which a pipe does not allow
+            cause = "not a regular file" if file.exists() else "No such file or directory"
+            raise InputError(f"{file}: {cause}")
     otii = _OTII_FILE.fullmatch(path.name)
     for role in ROLES:
         if path == evidence.current_path(path.parent, role):

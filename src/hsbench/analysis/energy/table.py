@@ -67,16 +67,21 @@ class TableReader:
 
     def _find_time_scale(self) -> float:
         time = self._columns.time
-        from_otii = [squeeze(name) for name in self._head.header[:2]] == ["timestamp", "value"]
-        if time.scale is None and not (self._dated or from_otii):
+        from_otii = set(map(squeeze, self._head.header)) - {""} == {"timestamp", "value"}
+        if time.scale is None and self._head.rows and not (self._dated or from_otii):
             raise InputError(
-                f'{self.path}: the header gives "{time.name}" no unit, and it holds no ISO 8601 '
+                f'{self.path}: the header gives "{time.name}" no unit, and it holds no clock '
                 'times; write it as in "time (s)", or pass --time-unit'
             )
         return time.scale or 1.0
 
     def _find_decimal(self, rows: list[list[str]]) -> str | None:
-        used = (row[c.index] for row in rows for c in self._used if c.index < len(row))
+        used = (
+            cells.without_unit(row[column.index], column)
+            for row in rows
+            for column in self._used
+            if column.index < len(row)
+        )
         try:
             return cells.decimal_mark(used, self._head.delimiter)
         except ValueError as error:
@@ -122,7 +127,7 @@ class TableReader:
         origin_ns = self._clock.origin_ns or 0
         if abs(origin_ns) >= 1 << 62:
             raise ValueError("beyond what pyarrow counts in nanoseconds")
-        return np.asarray((np.from_dlpack(moments.cast(pa.int64())) - origin_ns) / 1e9)
+        return (np.from_dlpack(moments.cast(pa.int64())).astype(np.int64) - origin_ns) / 1e9
 
     def _parse_rows(self, block: bytes, first_line: int) -> Iterator[Chunk]:
         lines = text.decode_lines(block)
@@ -172,16 +177,19 @@ class TableReader:
     def _time_s(self, cell: str) -> float:
         if self._dated:
             return (cells.clock_ns(cell) - (self._clock.origin_ns or 0)) / 1e9
-        time_s = cells.number(cell, self._parser.decimal or ".") * self._time_scale
+        time_s = self._number(cell, self._columns.time) * self._time_scale
         if not abs(time_s) < _LARGEST:
             raise ValueError(cell)
         return time_s
+
+    def _number(self, cell: str, column: Column) -> float:
+        return cells.number(cells.without_unit(cell, column), self._parser.decimal or ".")
 
     def _cell(self, cell: str, column: Column, line: int) -> float | str:
         digital = column in self._digital
         try:
             if not digital:
-                return cells.number(cell, self._parser.decimal or ".")
+                return self._number(cell, column)
             self._levels(cell, column)
         except ValueError as error:
             expected = "a logic level" if digital else "a number"
@@ -202,7 +210,7 @@ class TableReader:
     def _chunk(
         self, time_s: Floats, values: dict[Quantity, Floats], digital: list[pa.Array]
     ) -> Chunk:
-        channels = {}
+        channels: dict[str, Steps] = {}
         for column, strings in zip(self._digital, digital, strict=True):
             channels |= self._steps(time_s, column, strings)
         for quantity, column in self._columns.values.items():
@@ -217,7 +225,7 @@ class TableReader:
         starts = np.concatenate(([0], np.from_dlpack(changed).astype(np.intp) + 1))
         coded = pa.concat_arrays([strings[:1], strings[1:].take(changed)]).dictionary_encode()
         spellings = [self._levels(cell, column) for cell in coded.dictionary.to_pylist()]
-        levels = np.array(spellings, np.int8)[np.from_dlpack(coded.indices)]
+        levels = np.array(spellings, np.int8)[np.from_dlpack(coded.indices).astype(np.intp)]
         channels = {}
         for bit, name in enumerate(PACKED_CHANNELS if column.packed else [column.name]):
             runs = run_starts(levels[:, bit])

@@ -128,7 +128,7 @@ def read_head(path: Path, wanted: str | None) -> Head:
                 head = None
                 if is_header(cells, wanted=wanted) and not _has_digits(cells):
                     head = _head(lines, index + 1, cells, delimiter)
-                if head is not None:
+                if head is not None and is_header(head.header, wanted=wanted):
                     return head
     what = "is not text" if b"\0" in start else "has no header that names its columns"
     raise InputError(
