@@ -1,5 +1,6 @@
 """Fixtures that many tests share."""
 
+import json
 import os
 import subprocess
 import sys
@@ -34,3 +35,12 @@ def hsbench():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def paper_runs(hsbench, tmp_path_factory):
+    """The paper's five configurations on the emulated bench: name to summary, with its `folder`."""
+    out = tmp_path_factory.mktemp("paper")
+    done = hsbench("run", "paper", "-n", 4, "--seed", 7, "--out", out, "--json")
+    assert done.returncode == 0, done.stderr
+    return {run["config"]: run for run in json.loads(done.stdout)["runs"]}

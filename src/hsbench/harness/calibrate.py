@@ -1,0 +1,138 @@
+"""Fit the emulated bench's speed and currents to a run on hardware.
+
+Each setting is taken from the stretch of the run in which it stands almost alone. The same
+configuration is emulated between the steps, and once more at the end for the residual.
+"""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from hsbench.analysis.run.folder import Run
+from hsbench.analysis.run.summary import counted
+from hsbench.errors import BenchError, InputError
+from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.config.experiment import Config
+from hsbench.harness.emulator.spec import EmulatorSpec
+from hsbench.harness.run.session import Request, run_session
+from hsbench.settings import validate
+from hsbench.sniffer.frame import AIR_US_PER_BYTE
+from hsbench.terminal import progress
+
+# Key generation and signing also wait for the hardware generator.
+_PURE_COMPUTATION = ("ecdh", "verify")
+_ACK_AIR_BYTES = 11
+
+
+@dataclass(frozen=True)
+class Residual:
+    quantity: str
+    run: float
+    before: float
+    after: float
+
+    def error_percent(self, modelled: float) -> float:
+        return 100 * (modelled / self.run - 1)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    settings: dict[str, float]
+    """Keys of a bench file's `[emulator]` table."""
+    residuals: list[Residual]
+
+
+def _phases(run: Run) -> dict[str, dict[str, float]]:
+    phases: dict[str, dict[str, float]] = run.summary["phases"].get(run.manifest.bench.measured, {})
+    return phases
+
+
+def _total(run: Run, phases: tuple[str, ...], quantity: str) -> float:
+    return sum(figures[quantity] for name, figures in _phases(run).items() if name in phases)
+
+
+def _voltage_v(run: Run) -> float:
+    if run.manifest.bench.voltage_v is None:
+        raise InputError(f"{run.folder}: the run had no meter, so there is no current to fit")
+    return run.manifest.bench.voltage_v
+
+
+def _current_ma(run: Run, phases: tuple[str, ...]) -> float:
+    power_mw = 1e3 * _total(run, phases, "energy_mj") / _total(run, phases, "duration_ms")
+    return power_mw / _voltage_v(run)
+
+
+def _idle_ma(run: Run) -> float:
+    sums = counted(run.handshakes)[["energy_mj", "above_idle_mj", "duration_ms"]].sum()
+    idle_mw = 1e3 * (sums["energy_mj"] - sums["above_idle_mj"]) / sums["duration_ms"]
+    return float(idle_mw / _voltage_v(run))
+
+
+def _transmitting_share(run: Run) -> float:
+    """Of the measured board's time in `send`, the part with its own frames on the air."""
+    good, messages = counted(run.handshakes)["handshake"], run.messages
+    own = messages[
+        messages["handshake"].isin(good)
+        & (messages["kind"] == "handshake")
+        & (messages["direction"] == run.manifest.bench.measured)
+    ]
+    air_ms = (own["air_bytes"] - _ACK_AIR_BYTES * own["frames"]).sum() * AIR_US_PER_BYTE / 1e3
+    return float(air_ms / len(good) / _total(run, ("send",), "duration_ms"))
+
+
+def _usable_config(run: Run) -> Config:
+    _voltage_v(run)
+    config = validate(Config, run.manifest.config.model_dump(), run.folder)
+    if config.crypto == "cryptocell":
+        raise InputError(f"{run.folder}: the CryptoCell says nothing of the CPU; use another run")
+    if run.summary["above_idle_mj"] is None:
+        raise InputError(f"{run.folder}: no handshake counts, or the trace has no idle level")
+    if not any(name in _phases(run) for name in _PURE_COMPUTATION):
+        raise InputError(
+            f"{run.folder}: no public-key operation was logged; use a run of a configuration "
+            "with ECDH and with `phases = true`"
+        )
+    return config
+
+
+def _quantities(run: Run) -> dict[str, float]:
+    found = {name: run.summary[name]["mean"] for name in ("duration_ms", "energy_mj")}
+    for phase, figures in _phases(run).items():
+        found |= {f"{phase}_{quantity}": value for quantity, value in figures.items()}
+    return found
+
+
+def calibrate(run: Run, handshakes: int) -> Calibration:
+    config = _usable_config(run)
+    measured = run.manifest.bench.measured
+
+    def emulate(settings: dict[str, float], purpose: str) -> Run:
+        progress(f"emulating {config.name} {purpose}")
+        emulator = validate(EmulatorSpec, settings, f"{run.folder}: the fit is implausible")
+        with tempfile.TemporaryDirectory(prefix="hsbench-") as scratch:
+            request = Request([config], Path(scratch), handshakes, loss=run.manifest.loss)
+            outcome = run_session(request, BenchSpec(emulator=emulator, measured=measured))
+        if outcome.stopped_by is not None:
+            raise outcome.stopped_by
+        if outcome.runs[0].summary["energy_mj"] is None:
+            raise BenchError(f"{config.name} completed no handshake on the emulated bench")
+        return outcome.runs[0]
+
+    before = emulate({}, "with the default model")
+    computing_ms = [_total(r, _PURE_COMPUTATION, "duration_ms") for r in (before, run)]
+    listen_ma = _idle_ma(run)
+    settings = {
+        "voltage": _voltage_v(run),
+        "mips": EmulatorSpec().mips * computing_ms[0] / computing_ms[1],
+        "listen_ma": listen_ma,
+        "cpu_ma": _current_ma(run, _PURE_COMPUTATION) - listen_ma,
+        "transmit_ma": listen_ma,
+    }
+    level = emulate(settings, "to find what transmitting adds")
+    unexplained_ma = _current_ma(run, ("send",)) - _current_ma(level, ("send",))
+    settings["transmit_ma"] += unexplained_ma / _transmitting_share(level)
+    settings = {name: round(value, 3) for name, value in settings.items()}
+
+    real, old, new = map(_quantities, (run, before, emulate(settings, "with the fitted model")))
+    shared = [name for name in real if real[name] and name in old and name in new]
+    return Calibration(settings, [Residual(q, real[q], old[q], new[q]) for q in shared])

@@ -1,0 +1,1 @@
+"""Sweeps: a grid of emulated runs, shared among processes and resumable."""

@@ -1,0 +1,158 @@
+"""`hsbench analyze`: a run's tables follow from its evidence, and damaged evidence is named."""
+
+import json
+import shutil
+import struct
+
+import pandas as pd
+import pytest
+
+from hsbench.analysis.run.derive import derive
+from hsbench.errors import InputError
+
+DERIVED = ("summary.json", "handshakes.csv", "messages.csv", "phases.csv")
+
+
+@pytest.fixture
+def folder(paper_runs, tmp_path):
+    return shutil.copytree(paper_runs["dtls-cert"]["folder"], tmp_path / "a run")
+
+
+def attempts_of(folder):
+    return [json.loads(line) for line in (folder / "attempts.jsonl").read_text().splitlines()]
+
+
+def edit_attempts(folder, edit):
+    attempts = attempts_of(folder)
+    edit(attempts)
+    (folder / "attempts.jsonl").write_text("".join(json.dumps(a) + "\n" for a in attempts))
+
+
+def edit_json(path, edit):
+    document = json.loads(path.read_text())
+    edit(document)
+    path.write_text(json.dumps(document))
+
+
+def edit_csv(path, edit):
+    edit(pd.read_csv(path)).to_csv(path, index=False)
+
+
+def reasons(folder):
+    return {f["handshake"]: f["reason"] for f in derive(folder).summary["failures"]}
+
+
+def test_the_tables_come_out_the_same_from_the_evidence_alone(hsbench, folder):
+    before = {name: (folder / name).read_bytes() for name in DERIVED}
+    for name in DERIVED:
+        (folder / name).unlink()
+    done = hsbench("analyze", folder)
+    assert done.returncode == 0
+    assert {name: (folder / name).read_bytes() for name in DERIVED} == before
+    assert all(word in done.stdout for word in ("HelloRetryRequest", "modelled", "published"))
+
+
+def test_energy_is_the_integral_of_the_trace(folder):
+    edit_csv(folder / "initiator-current.csv", lambda trace: trace.assign(current_ma=10.0))
+    edit_json(folder / "manifest.json", lambda m: m["bench"].update(voltage_v=2.0))
+    rows = derive(folder).handshakes
+    assert rows["energy_mj"].to_numpy() == pytest.approx(rows["duration_ms"] * 0.020)
+    assert rows["above_idle_mj"].to_numpy() == pytest.approx(0, abs=1e-6)
+
+
+def test_unequal_and_repeated_secrets_fail(folder):
+    def edit(attempts):
+        attempts[1]["results"]["responder"]["fingerprint"] = "0" * 16
+        for role, result in attempts[3]["results"].items():
+            result["fingerprint"] = attempts[0]["results"][role]["fingerprint"]
+
+    edit_attempts(folder, edit)
+    assert reasons(folder) == {
+        2: "the two boards derived different secrets",
+        4: "the secret is that of handshake 1",
+    }
+    run = derive(folder)
+    assert run.summary["duration_ms"]["mean"] == pytest.approx(
+        run.handshakes["duration_ms"][[0, 2]].mean()
+    )
+
+
+def test_a_capture_that_disagrees_with_the_counters_fails(folder):
+    def edit(attempts):
+        attempts[2]["results"]["responder"]["frames_sent"] += 1
+
+    edit_attempts(folder, edit)
+    ((number, reason),) = reasons(folder).items()
+    assert number == 3 and "but the capture holds" in reason
+
+
+def test_a_damaged_fragment_gives_no_smaller_total(folder):
+    path = folder / "capture.pcapng"
+    data = bytearray(path.read_bytes())
+    packets, offset = [], 0
+    while offset < len(data):  # pcapng: type and length; a packet's bytes start at 28
+        kind, length = struct.unpack_from("<II", data, offset)
+        packets += [(offset + 28, length)] * (kind == 6)
+        offset += length
+    first, end = attempts_of(folder)[1]["frames"]
+    start, _ = [packet for packet in packets[first:end] if packet[1] > 150][6]
+    data[start + 60] ^= 0xFF
+    path.write_bytes(data)
+    run = derive(folder)
+    assert list(run.handshakes["ok"]) == [True, False, True, True]
+    assert pd.isna(run.handshakes["bytes"][1])
+
+
+def test_lost_samples_and_a_stuck_marker_fail_their_handshakes(folder):
+    starts_s = pd.read_csv(folder / "handshakes.csv")["start_s"]
+    hole = f"not {starts_s[0] + 0.01} < time_s < {starts_s[0] + 0.05}"
+    edit_csv(folder / "initiator-current.csv", lambda trace: trace.query(hole))
+    edit_csv(folder / "initiator-marker.csv", lambda edges: edges[:-1])
+    found = reasons(folder)
+    assert list(found) == [1, 4]
+    assert all(reason.startswith("the trace is incomplete") for reason in found.values())
+
+
+def test_a_window_that_the_board_timed_otherwise_fails(folder):
+    def edit(attempts):
+        attempts[0]["results"]["initiator"]["duration_us"] += 20_000
+
+    edit_attempts(folder, edit)
+    assert "but the board timed" in reasons(folder)[1]
+
+
+def test_without_instruments_the_boards_own_figures_are_used(folder):
+    def edit(manifest):
+        manifest["source"] = "hardware"
+        manifest["bench"].update(voltage_v=None, sniffer=False)
+
+    edit_json(folder / "manifest.json", edit)
+    summary = derive(folder).summary
+    timed_ms = [a["results"]["initiator"]["duration_us"] / 1e3 for a in attempts_of(folder)]
+    assert summary["duration_ms"]["mean"] == pytest.approx(sum(timed_ms) / 4)
+    assert (summary["energy_mj"], summary["bytes"]) == (None, None)
+    assert summary["basis"]["time"] == "board timer"
+
+
+def test_a_line_cut_by_a_full_disk_costs_one_handshake(hsbench, folder):
+    path = folder / "attempts.jsonl"
+    path.write_bytes(path.read_bytes()[:-50])
+    done = hsbench("analyze", folder, "--json")
+    assert done.returncode == 1
+    assert json.loads(done.stdout)["handshakes"]["ok"] == 3
+    assert "ends after 3 of 4" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["capture.pcapng", "initiator-current.csv", "responder.map"])
+def test_missing_evidence_leaves_the_tables_alone(folder, name):
+    before = (folder / "summary.json").read_bytes()
+    (folder / name).unlink()
+    with pytest.raises(InputError, match=name):
+        derive(folder)
+    assert (folder / "summary.json").read_bytes() == before
+
+
+def test_a_later_format_is_refused(folder):
+    edit_json(folder / "manifest.json", lambda manifest: manifest.update(format=2))
+    with pytest.raises(InputError, match=r"manifest\.json: format 2"):
+        derive(folder)

@@ -1,0 +1,108 @@
+"""`hsbench sweep`"""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+from hsbench.errors import InputError
+from hsbench.harness.sweep.grid import load_points
+
+GRID = 'configs = "edhoc-rpk-mutual"\nloss = [0, 0.3]\nseeds = [1, 2, 3]\nhandshakes = 3\n'
+
+
+@pytest.fixture(scope="module")
+def grid(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sweep") / "grid.toml"
+    path.write_text(GRID)
+    return path
+
+
+@pytest.fixture(scope="module")
+def whole(hsbench, grid):
+    done = hsbench("sweep", grid, "--out", grid.parent / "whole", "--jobs", 2)
+    assert done.returncode == 0, done.stderr
+    return grid.parent / "whole"
+
+
+def test_the_table_has_a_row_for_each_point(whole):
+    table = pd.read_csv(whole / "sweep.csv")
+    assert list(zip(table["loss"], table["seed"], strict=True)) == [
+        (loss, seed) for loss in (0, 0.3) for seed in (1, 2, 3)
+    ]
+    retries = table.groupby("loss")["retries"].mean()
+    assert retries[0] == 0 and retries[0.3] > 1
+    assert set(table["source"]) == {"emulated"}
+    assert (whole / "loss.svg").is_file()
+
+
+def test_a_killed_sweep_leaves_no_process_and_resumes_to_the_same_table(hsbench, grid, whole):
+    out = grid.parent / "killed"
+    command = [Path(sys.executable).with_name("hsbench"), "sweep", grid, "--out", out, "-j", "1"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            deadline = time.monotonic() + 300
+            while len(list(out.glob("points/*/manifest.json"))) < 3:
+                assert time.monotonic() < deadline and process.poll() is None
+                time.sleep(0.01)
+            children = psutil.Process(process.pid).children(recursive=True)
+        finally:
+            os.kill(process.pid, signal.SIGKILL)
+    _, alive = psutil.wait_procs(children, timeout=60)
+    assert children and not [child for child in alive if child.status() != psutil.STATUS_ZOMBIE]
+    finished = {path: path.stat().st_mtime_ns for path in out.glob("points/*[!t]/manifest.json")}
+    assert 2 <= len(finished) < 6
+
+    done = hsbench("sweep", grid, "--out", out)
+    assert f"{len(finished)} of 6 points are finished already" in done.stderr
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
+    assert (out / "sweep.csv").read_bytes() == (whole / "sweep.csv").read_bytes()
+
+
+def test_a_dask_cluster_gives_the_same_table(hsbench, grid, whole):
+    from distributed import LocalCluster
+
+    out = grid.parent / "dask"
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **on_loopback) as cluster:
+        done = hsbench("sweep", grid, "--out", out, "--scheduler", cluster.scheduler_address)
+        left = [child.name() for child in psutil.Process().children(recursive=True)]
+    assert done.returncode == 0, done.stderr
+    assert (out / "sweep.csv").read_bytes() == (whole / "sweep.csv").read_bytes()
+    assert not {"dotnet", "renode"} & set(left)
+
+
+def test_certificate_size_is_varied_only_where_there_is_a_certificate(tmp_path):
+    path = tmp_path / "sizes.toml"
+    path.write_text('configs = ["dtls-cert", "edhoc-rpk-mutual"]\ncertificate_bytes = [852, 400]')
+    points = load_points(path)
+    assert [(point.config.name, point.certificate_bytes) for point in points] == [
+        ("dtls-cert", 852),
+        ("dtls-cert", 400),
+        ("edhoc-rpk-mutual", None),
+    ]
+    assert len({point.key for point in points}) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('configs = ["dtls-rkp"]', 'did you mean "dtls-rpk"?'),
+        ('configs = ["paper"]\nloss = [40]', "loss"),
+        ('configs = ["paper"]\nseed = [1]', 'did you mean "seeds"?'),
+        (f'configs = ["paper"]\nseeds = {list(range(3000))}', "limit is 10000"),
+    ],
+    ids=range(4),
+)
+def test_a_bad_grid_is_refused(tmp_path, text, cause):
+    path = tmp_path / "bad.toml"
+    path.write_text(text)
+    with pytest.raises(InputError) as raised:
+        load_points(path)
+    assert str(path) in str(raised.value) and cause in str(raised.value)
