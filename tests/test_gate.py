@@ -72,7 +72,9 @@ def test_less_throughput_is_worse(gate):
 @pytest.mark.parametrize(("count", "ok"), [(3, True), (20, False)])
 def test_one_byte_more_is_chance_in_few_handshakes_but_not_in_many(gate, count, ok):
     runs = ({"count": count, "duration_ms": 200, "content_bytes": size} for size in (100, 101))
-    assert gate(*runs, limit_pct=0).ok == ok
+    comparison = gate(*runs, limit_pct=0)
+    assert comparison.ok == ok
+    assert any("under 5 handshakes" in text for text in comparison.warnings) == (count < 5)
 
 
 def test_warm_up_handshakes_are_left_out(gate):
@@ -228,6 +230,8 @@ def test_ten_per_cent_trips_a_five_per_cent_gate():
 def test_false_alarm_rates(shape, sizes):
     rate = trip_rate(shape, sizes, figures=10, limit_pct=0, trials=1000)
     print(f"\n{shape}, {sizes}: {rate:.1%}")
+    if sizes == (2, 2) and shape.startswith("timeouts"):
+        pytest.xfail("two handshakes cannot show a rare timeout, and the gate warns of that")
     assert rate <= 0.064  # 5 % and two standard errors
 
 

@@ -136,3 +136,32 @@ def write_run(
     write_manifest(folder, record)
     write_json(folder / evidence.SUMMARY, summary)
     return folder
+
+
+def write_awkward_runs(root):
+    """Runs that each lack something."""
+    hardware = {"source": "hardware"}
+    write_run(root, "edhoc-rpk-mutual", evidence_files=True, manifest=hardware)
+    write_run(root, "dtls-bare", meter=False, sniffer=False, manifest=hardware)
+    write_run(root, "dtls-failed", failed=range(6), config={"group": "Other"})
+    write_run(root, "dtls-once", count=1, manifest=hardware)
+    killed = write_run(root, "dtls-killed", manifest={"status": "running"})
+    for name in (evidence.SUMMARY, evidence.HANDSHAKES, evidence.MESSAGES):
+        (killed / name).unlink()
+
+
+def write_traffic_runs(root):
+    """A small handshake with larger transactions, and a large one whose first transaction rides
+    with it."""
+    config = {"traffic": {"transactions": 10, "response_bytes": 17}}
+    noise = np.array([0, 1, 2, 1, 0])
+    for name, content_bytes, duration_ms, each_bytes, each_ms, early in (
+        ("edhoc-oscore", 100, 100, 100, 10.1, 0),
+        ("dtls-psk-0rtt", 1000, 300, 90, 10.0, 1),
+    ):
+        write_run(
+            *(root, name),
+            **{"config": config, "content_bytes": content_bytes, "duration_ms": duration_ms},
+            **{"transaction_bytes": each_bytes, "early_transactions": early},
+            **{"transaction_ms": each_ms + noise, "transaction_mj": (each_ms + noise) * 0.03},
+        )

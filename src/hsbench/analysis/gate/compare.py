@@ -20,6 +20,9 @@ from hsbench.errors import InputError
 from hsbench.roles import ROLES, Role
 from hsbench.settings import nearest
 
+_ENOUGH_HANDSHAKES = 5
+"""Fewer may all hit a timeout on one side and none on the other."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -99,7 +102,10 @@ def _warnings(
             yield f"{name}: both sides are the same run"
         if problem := fault(base):
             yield f"{name}, baseline: {problem}"
-        if 1 in (run.summary["handshakes"]["ok"] for run in (base, new)):
+        fewest = min(run.summary["handshakes"]["ok"] for run in (base, new))
+        if 1 < fewest < _ENOUGH_HANDSHAKES:
+            yield f"with under {_ENOUGH_HANDSHAKES} handshakes, the false-alarm rate may not hold"
+        if fewest == 1:
             yield (
                 f"{name}: one handshake gives no interval, so sizes are compared directly, "
                 "and time and energy are not judged"
@@ -130,7 +136,7 @@ def compare(
         names = ", ".join(metric.name for metric in chosen)
         raise InputError(f"{base}: nothing to compare, since no run there has {names}")
     findings = judge(questions, thresholds.false_alarm_pct)
-    warnings = list(_warnings(before, after, findings, thresholds))
+    warnings = list(dict.fromkeys(_warnings(before, after, findings, thresholds)))
     return Comparison(
         thresholds.false_alarm_pct, outcomes, findings, manifests.differences(pairs), warnings
     )

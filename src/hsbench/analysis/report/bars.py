@@ -1,0 +1,93 @@
+"""Horizontal bars, one row a configuration, which leave room for long names."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from hsbench.analysis.report import style
+from hsbench.analysis.report.study import Row, records
+
+ROW_IN = 0.2
+Parts = Mapping[str, tuple[str, str]]
+"""The columns of a stack, each with its name and colour."""
+
+
+def height_in(rows: pd.DataFrame, *, legend_rows: int = 0) -> float:
+    return 0.65 + 0.2 * legend_rows + ROW_IN * len(rows)
+
+
+def name_rows(axes: Axes, rows: pd.DataFrame) -> None:
+    axes.set_yticks(range(len(rows)), [style.short_label(label) for label in rows["label"]])
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+
+
+def errors(rows: pd.DataFrame, key: str) -> NDArray[np.float64]:
+    """How far each interval reaches below and above its value; NaN where there is none."""
+    low, high = (rows.get(key + end, np.nan) for end in ("_low", "_high"))
+    return np.clip(np.array([rows[key] - low, high - rows[key]], dtype=float), 0, None)
+
+
+def _value_text(row: Row, key: str, digits: int) -> str:
+    if pd.isna(row[key]):
+        return "no good handshake" if row.get("ok") == 0 else "not recorded"
+    partly = f" ({row['ok']:.0f} of {row['requested']:.0f})" if row.get("failed", 0) > 0 else ""
+    return f"{row[key]:,.{digits}f}{partly}"
+
+
+def finish_rows(axes: Axes, rows: pd.DataFrame, key: str, title: str, digits: int) -> None:
+    """Error bars, and each row's value or the reason that it has none."""
+    reach = errors(rows, key)
+    axes.errorbar(
+        rows[key], range(len(rows)), xerr=reach, fmt="none", ecolor="k", lw=0.6, capsize=2, mew=0.5
+    )
+    ends = np.nan_to_num(rows[key].to_numpy(dtype=float) + np.nan_to_num(reach[1]))
+    texts = [_value_text(row, key, digits) for row in records(rows)]
+    for index, (end, text) in enumerate(zip(ends, texts, strict=True)):
+        axes.annotate(text, (end, index), (3, 0), textcoords="offset points", va="center", size=6.5)
+    axes.set_xlim(0, 1.2 * ends.max() if ends.max() > 0 else 1)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+    axes.xaxis.set_major_formatter("{x:,.10g}")
+    axes.tick_params(axis="y", length=0)
+    axes.set_xlabel(title)
+
+
+def plain_bars(axes: Axes, rows: pd.DataFrame, key: str) -> None:
+    """EDHOC in one colour, and the protocols that it is compared with in another."""
+    colours = [style.ORANGE if name == "edhoc" else style.SKY for name in rows["protocol"]]
+    axes.barh(range(len(rows)), rows[key].fillna(0), 0.7, color=colours)
+
+
+def stacked_bars(axes: Axes, rows: pd.DataFrame, parts: Parts) -> None:
+    left = np.zeros(len(rows))
+    for key, (_, colour) in parts.items():
+        widths = rows[key].fillna(0).to_numpy(dtype=float)
+        axes.barh(range(len(rows)), widths, 0.7, left=left, color=colour, ec="white", lw=0.3)
+        left = left + widths
+
+
+def parts_legend(figure: Figure, parts: Parts) -> None:
+    handles = [Patch(color=colour, label=name) for name, colour in parts.values()]
+    figure.legend(handles=handles, loc="outside upper right", ncols=len(handles), handlelength=1)
+
+
+def bar_figure(
+    rows: pd.DataFrame, key: str, title: str, digits: int, parts: Parts | None = None
+) -> Figure:
+    """One column wide: `key` for each row, stacked from `parts` if there are any."""
+    height = height_in(rows, legend_rows=bool(parts))
+    with style.new_figure(style.COLUMN_IN, height, rows["source"]) as figure:
+        axes = figure.subplots()
+        if parts:
+            stacked_bars(axes, rows, parts)
+            parts_legend(figure, parts)
+        else:
+            plain_bars(axes, rows, key)
+        name_rows(axes, rows)
+        finish_rows(axes, rows, key, title, digits)
+    return figure

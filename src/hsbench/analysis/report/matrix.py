@@ -1,0 +1,138 @@
+"""Every run on one page, and the tables of how each went."""
+
+from functools import partial
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hsbench.analysis.report import bars, style
+from hsbench.analysis.report.items import (
+    INTERVALS,
+    NOTE,
+    WHO,
+    Chart,
+    Column,
+    Items,
+    Omission,
+    Table,
+)
+from hsbench.analysis.report.paper import BYTES, COUNTS, DURATION, ENERGY, FLASH, RAM
+from hsbench.analysis.report.study import Study, records
+
+_PANELS = {
+    "bytes": "Bytes",
+    "duration_ms": "Time (ms)",
+    "energy_mj": "Energy (mJ)",
+    "flash": "Flash (kB)",
+    "ram": "RAM (kB)",
+}
+_MARKS = {
+    "edhoc": ("EDHOC", "o", style.VERMILION),
+    "dtls": ("DTLS", "s", style.BLUE),
+    "tls": ("TLS", "^", style.GREEN),
+}
+
+
+def _with_headings(results: pd.DataFrame) -> pd.DataFrame:
+    lines = []
+    for group, rows in results.groupby("group", sort=False):
+        lines += [{"label": group, "heading": True}]
+        lines += [row | {"heading": False} for row in records(rows)]
+    return pd.DataFrame(lines)
+
+
+def _dots(axes: Axes, lines: pd.DataFrame, key: str) -> None:
+    shown = lines[lines[key] > 0]
+    for protocol, (name, marker, colour) in _MARKS.items():
+        rows = shown[shown["protocol"] == protocol]
+        if len(rows):
+            reach = bars.errors(rows, key)
+            axes.errorbar(
+                rows[key], rows.index, xerr=reach, fmt=marker, c=colour, label=name, lw=0.7
+            )
+    for index in lines.index[~lines["heading"]]:
+        if index % 2:
+            axes.axhspan(index - 0.5, index + 0.5, color="#F4F4F4", lw=0, zorder=0)
+        if index not in shown.index:
+            text = "failed" if lines.loc[index, "ok"] == 0 else "not recorded"
+            place = axes.get_yaxis_transform()
+            axes.text(0.04, index, text, transform=place, va="center", size=6, style="italic")
+    axes.set_xscale("log")
+    axes.set_xlim((shown[key].min() / 1.6, shown[key].max() * 1.6) if len(shown) else (1, 10))
+    style.plain_log_ticks(axes.xaxis)
+    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="x", labelsize=6)
+    axes.grid(axis="x")
+    axes.set_title(_PANELS[key])
+
+
+def _figure(results: pd.DataFrame) -> Figure:
+    lines = _with_headings(results.assign(flash=results["flash"] / 1e3, ram=results["ram"] / 1e3))
+    with style.new_figure(style.PAGE_IN, 0.9 + 0.135 * len(lines), results["source"]) as figure:
+        panels = figure.subplots(1, len(_PANELS), sharey=True)
+        for axes, key in zip(panels, _PANELS, strict=True):
+            _dots(axes, lines, key)
+        bars.name_rows(panels[0], lines)
+        for text, heading in zip(panels[0].get_yticklabels(), lines["heading"], strict=True):
+            text.set(fontweight="bold" if heading else "normal", fontsize=6.5)
+        handles, labels = panels[list(_PANELS).index("flash")].get_legend_handles_labels()
+        figure.legend(handles, labels, loc="outside upper right", ncols=len(_MARKS))
+    return figure
+
+
+def overview(study: Study) -> Items:
+    columns = (*WHO, *COUNTS, BYTES, DURATION, ENERGY, FLASH, RAM, NOTE)
+    caption = (
+        f"Means a handshake. {INTERVALS} Flash and RAM are bytes of the initiator's protocol "
+        "library and application."
+    )
+    yield Table("matrix", "Every configuration", caption, study.results, columns, group_by="group")
+    handshakes = study.results[study.results["protocol"] != "coap"]
+    if handshakes["group"].nunique() > 1:
+        caption = "Logarithmic axes. Most 95 % intervals are narrower than their marks."
+        yield Chart("matrix", "The matrix", caption, partial(_figure, handshakes))
+
+
+def lossy_link(study: Study) -> Items:
+    results, title = study.results, "On a lossy link"
+    lossy = results.loc[results["loss"] > 0, "config"]
+    if lossy.empty:
+        yield Omission(title, "it needs runs with --loss")
+        return
+    rows = results[results["config"].isin(lossy)]
+    rows = rows.assign(loss_pct=rows["loss"] * 100, success_pct=rows["success_rate"] * 100)
+    columns = (
+        *(*WHO, Column("loss_pct", "Loss (%)", 1), Column("requested", "n", 0)),
+        Column("success_pct", "Success (%)", 1),
+        Column("duration_median_ms", "Median (ms)", 1),
+        Column("duration_p95_ms", "p95 (ms)", 1),
+        Column("energy_per_success_mj", "Per success (mJ)", 2),
+        Column("retries", "MAC retries", 1),
+        Column("retransmissions", "Retransmissions", 1),
+    )
+    caption = (
+        "Times, retries and retransmissions are of the handshakes that succeeded. Energy per "
+        "success includes what the failed ones spent."
+    )
+    yield Table("lossy-link", title, caption, rows, columns)
+
+
+def runs(study: Study) -> Items:
+    if not study.runs:
+        return
+    manifests = [run.manifest for run in study.runs.values()]
+    rows = study.results.assign(
+        created=[manifest.created for manifest in manifests],
+        os=[manifest.os for manifest in manifests],
+        seed=[str(manifest.seed) for manifest in manifests],
+        commit=[manifest.commit or "" for manifest in manifests],
+    )
+    counts = {"ok": "Good", "failed": "Failed", "warmup": "Warm-up", "outliers": "Outliers"}
+    columns = (
+        *WHO,
+        *(Column(key, key.capitalize()) for key in ("source", "created", "commit", "seed")),
+        *(Column("os", "OS"), *(Column(key, name, 0) for key, name in counts.items()), NOTE),
+    )
+    caption = "Means leave out failed and warm-up handshakes. Outliers stay in."
+    yield Table("runs", "The runs", caption, rows, columns)

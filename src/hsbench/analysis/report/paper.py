@@ -1,0 +1,121 @@
+"""The paper's Table I and Figures 3, 4 and 6, and what else follows from the same figures."""
+
+from functools import partial
+
+import pandas as pd
+
+from hsbench.analysis.readings import memory_bytes
+from hsbench.analysis.report import style
+from hsbench.analysis.report.bars import Parts, bar_figure
+from hsbench.analysis.report.items import (
+    INTERVALS,
+    NOTE,
+    WHO,
+    Chart,
+    Column,
+    Items,
+    Omission,
+    Table,
+)
+from hsbench.analysis.report.study import CR2032_J, MEMORY, PAPER_IDLE_MW, RAM_PARTS, Study, records
+from hsbench.roles import ROLES
+
+LAYERS = {
+    "mac_bytes": ("MAC", style.BLUE),
+    "sixlowpan_bytes": ("6LoWPAN", style.YELLOW),
+    "coap_bytes": ("CoAP", style.VERMILION),
+    "content_bytes": ("Content", style.SKY),
+}
+LAYER_COLUMNS = tuple(Column(key, name, 0) for key, (name, _) in LAYERS.items())
+DURATION = Column("duration_ms", "Time (ms)", 1, interval=True)
+ENERGY = Column("energy_mj", "Energy (mJ)", 2, interval=True)
+BYTES = Column("bytes", "Bytes", 0)
+FLASH, RAM = Column("flash", "Flash", 0), Column("ram", "RAM", 0)
+COUNTS = (Column("messages", "Messages", 0), Column("frames", "Frames", 0))
+
+_ERROR_BARS = "Error bars are 95 % intervals of the mean."
+_LIBRARY_ONLY = "protocol library and application, without crypto and the OS"
+
+
+def _chart(
+    name: str,
+    title: str,
+    caption: str,
+    rows: pd.DataFrame,
+    column: Column,
+    parts: Parts | None = None,
+) -> Chart | Omission:
+    if rows[column.key].isna().all():
+        return Omission(title, "no run recorded it")
+    draw = partial(bar_figure, rows, column.key, column.header, column.digits or 0, parts)
+    return Chart(name, title, caption, draw)
+
+
+def sizes(study: Study) -> Items:
+    caption = "Means a handshake. Each frame counts once, without PHY header, FCS and ACK."
+    columns = (*WHO, *COUNTS, *LAYER_COLUMNS, Column("bytes", "Total", 0), NOTE)
+    yield Table(
+        "table-1", "Messages and bytes (the paper's Table I)", caption, study.focus, columns
+    )
+    title = "Bytes by layer (the paper's Figure 3)"
+    yield _chart("figure-3-bytes", title, caption, study.focus, BYTES, LAYERS)
+
+
+def time_and_energy(study: Study) -> Items:
+    rows = study.focus.assign(idle_mj=lambda table: table["energy_mj"] - table["above_idle_mj"])
+    idle = "Above idle leaves out what the board would have drawn anyway, mostly to listen."
+    if not study.runs:
+        idle += f" It is our estimate, from {PAPER_IDLE_MW:g} mW read off the authors' plots."
+    cell = f"A CR2032 cell is taken as {CR2032_J:g} J, all of it spent on handshakes."
+    columns = (
+        *(*WHO, Column("ok", "n", 0), DURATION, ENERGY),
+        Column("above_idle_mj", "Above idle (mJ)", 2, interval=True),
+        Column("per_cr2032", "Per CR2032", 0, interval=True),
+    )
+    caption = f"Of the measured board. {INTERVALS} {idle} {cell}"
+    yield Table("time-energy", "Time and energy a handshake", caption, rows, (*columns, NOTE))
+    title = "Duration (the paper's Figure 4a)"
+    yield _chart("figure-4a-duration", title, _ERROR_BARS, rows, DURATION)
+    yield _chart("figure-4b-energy", "Energy (the paper's Figure 4b)", _ERROR_BARS, rows, ENERGY)
+    above = "Above idle" if study.runs else "Above idle (estimated)"
+    parts = {"above_idle_mj": (above, style.BLUE), "idle_mj": ("Idle", style.PALE)}
+    yield _chart("energy-above-idle", "Total against above-idle energy", idle, rows, ENERGY, parts)
+    scaled = {key: rows[key] / 1000 for key in rows if str(key).startswith("per_cr2032")}
+    thousands = Column("per_cr2032", "Handshakes a cell (thousands)", 0)
+    title = "Handshakes per CR2032 cell"
+    yield _chart("cr2032", title, f"{cell} {_ERROR_BARS}", rows.assign(**scaled), thousands)
+
+
+def _memory_rows(study: Study) -> pd.DataFrame:
+    if not study.runs:
+        return study.results.assign(role="Initiator")
+    rows = pd.DataFrame(
+        row
+        | {name: memory_bytes(study.runs[row["label"]], role, name) for name in MEMORY}
+        | {"role": role.capitalize()}
+        for role in ROLES
+        for row in records(study.results)
+    )
+    return rows.assign(ram=rows[list(RAM_PARTS)].sum(axis=1, skipna=False))
+
+
+def memory(study: Study) -> Items:
+    names = {"static_ram": "Static RAM", "peak_stack": "Stack", "peak_heap": "Heap"}
+    image = (Column("image_flash", "Image flash", 0), Column("image_static_ram", "Image RAM", 0))
+    columns = (*WHO, FLASH, *(Column(key, name, 0) for key, name in names.items()), RAM)
+    caption = f"Bytes of the {_LIBRARY_ONLY}. Stack and heap are peaks."
+    if study.runs:
+        columns += image
+        caption += " The last two columns are the whole image's flash and static RAM."
+    else:
+        caption += " They are joined by name; the paper swaps dtls-cert's and dtls-rpk-mutual's."
+    yield Table("memory", "Memory", caption, _memory_rows(study), columns, group_by="role")
+    focus = study.focus
+    rows = focus.assign(**{key: focus[key] / 1000 for key in ("flash", "ram", *RAM_PARTS)})
+    caption = f"The initiator's {_LIBRARY_ONLY}."
+    title = "Flash (the paper's Figure 6a)"
+    yield _chart("figure-6a-flash", title, caption, rows, Column("flash", "Flash (kB)", 1))
+    colours = (style.BLUE, style.YELLOW, style.SKY)
+    parts = {key: (names[key], colour) for key, colour in zip(names, colours, strict=True)}
+    title = "RAM (the paper's Figure 6b)"
+    yield _chart("figure-6b-ram", title, caption, rows, Column("ram", "RAM (kB)", 1), parts)

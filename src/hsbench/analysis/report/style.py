@@ -1,0 +1,122 @@
+"""The look of every figure, and saving one.
+
+    with new_figure(COLUMN_IN, 2.0, sources=["emulated"]) as figure:
+        figure.subplots().plot(loss_pct, duration_ms, **line_style(0))
+    save_figure(figure, Path("figures"), "loss")
+
+Text is never read as mathematics, so a user's `$` stays one. No global setting is changed.
+"""
+
+import io
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from hsbench.analysis.markup import one_line
+from hsbench.analysis.readings import provenance
+
+COLUMN_IN, PAGE_IN = 3.5, 7.16
+"""One column and both, of a two-column paper."""
+FORMATS = ("pdf", "svg", "png")
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PURPLE, YELLOW, BLACK = "#56B4E9", "#CC79A7", "#F0E442", "#000000"
+INK, GREY, PALE = "#333333", "#8C8C8C", "#E4E4E4"
+_LINE_COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK)
+_MARKERS = "os^Dv<>PX"
+_DASHES = ("-", "--", ":", "-.")
+_LABEL_CHARACTERS = 44
+
+_SETTINGS: dict[str, Any] = {
+    "text.parse_math": False,
+    "font.size": 7,
+    "axes.titlesize": 7.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": PALE,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "hatch.linewidth": 0.5,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.5,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.hashsalt": "hsbench",
+}
+# Without a date, the same figure gives the same file.
+_METADATA: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+@contextmanager
+def new_figure(width_in: float, height_in: float, sources: Iterable[object]) -> Iterator[Figure]:
+    """A figure to draw on inside the block, labelled with where its data came from."""
+    with _styled():
+        figure = Figure((width_in, height_in), layout="constrained")
+        FigureCanvasAgg(figure)
+        figure.supxlabel(provenance(sources), x=0.99, ha="right", fontsize=6, color=INK)
+        yield figure
+        # Laid out once, not once more for each format.
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Keywords for a figure's `index`th line, which differs from the others in grey too."""
+    return {
+        "color": _LINE_COLOURS[index % len(_LINE_COLOURS)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "linestyle": _DASHES[index // len(_LINE_COLOURS) % len(_DASHES)],
+    }
+
+
+def short_label(text: object) -> str:
+    """A name that leaves room for the plot; a long one loses its middle."""
+    line, half = one_line(text), _LABEL_CHARACTERS // 2
+    return line if len(line) <= _LABEL_CHARACTERS else f"{line[: half - 1]}…{line[-half:]}"
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis 1, 10, 100, since its usual labels are mathematics."""
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=12))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def render(figure: Figure, file_format: str) -> bytes:
+    buffer = io.BytesIO()
+    with _styled():
+        figure.savefig(buffer, format=file_format, metadata=_METADATA.get(file_format))
+    return buffer.getvalue()
+
+
+def save_figure(figure: Figure, folder: Path, name: str) -> list[Path]:
+    """Write `name`.pdf, .svg and .png."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{name}.{file_format}" for file_format in FORMATS]
+    for path, file_format in zip(paths, FORMATS, strict=True):
+        path.write_bytes(render(figure, file_format))
+    return paths

@@ -1,0 +1,167 @@
+"""One handshake against time: the measured board's current, and both boards with the air."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from hsbench.analysis.energy import read_samples
+from hsbench.analysis.energy.samples import Floats
+from hsbench.analysis.report import bars, style
+from hsbench.analysis.report.items import Chart, Items, Omission
+from hsbench.analysis.report.phases import PHASES
+from hsbench.analysis.report.sequence import file_stem
+from hsbench.analysis.report.study import Row, Study, records
+from hsbench.analysis.run import evidence
+from hsbench.analysis.run.folder import Run
+from hsbench.errors import InputError
+from hsbench.roles import ROLES
+
+Trace = tuple[Floats, Floats]
+"""Time in ms from the marker's rise, and current in mA."""
+
+_SHOWN = np.array([-0.06, 1.06])
+"""The stretch of a trace that is drawn, in lengths of the window."""
+_MAX_POINTS = 4000
+_LABEL_SHARE = 0.035
+_NUMBERS = "Messages are numbered as in the sequence chart."
+_SENDS = "The sniffer does not share the boards' clock, so the air is shown by their own sends."
+
+
+def _air(messages: pd.DataFrame, phases: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """When each side had the air (direction, start_ms, end_ms, message), and how that is known."""
+    if (timed := messages.dropna(subset=["start_ms", "end_ms"])).size:
+        return timed, _NUMBERS
+    sends = phases[phases["phase"] == "send"]
+    ends_ms = sends["start_ms"] + sends["duration_ms"]
+    air = sends.assign(direction=sends["role"], end_ms=ends_ms, message="")
+    return air, _SENDS if len(air) else "The run has no times of its messages."
+
+
+def _numbers(sent: list[Row], span_ms: float) -> Iterator[tuple[float, str]]:
+    """Where each message's number goes. Neighbours too close for one each share a label."""
+    bursts: list[list[tuple[float, int]]] = []
+    for message in (message for message in sent if message["message"]):
+        middle_ms = (message["start_ms"] + message["end_ms"]) / 2
+        if not bursts or middle_ms - bursts[-1][-1][0] > span_ms * _LABEL_SHARE:
+            bursts.append([])
+        bursts[-1].append((middle_ms, message["message"]))
+    for (first_ms, first), (last_ms, last) in ((burst[0], burst[-1]) for burst in bursts):
+        yield (first_ms + last_ms) / 2, str(first) if first == last else f"{first}–{last}"
+
+
+def _draw_air(axes: Axes, air: pd.DataFrame, bottom: float, height: float, span_ms: float) -> None:
+    """The initiator's messages in the upper half of a lane, and the responder's in the lower."""
+    for floor, role in zip((bottom + height / 2, bottom), ROLES, strict=True):
+        sent = records(air[air["direction"] == role])
+        spans = [(m["start_ms"], m["end_ms"] - m["start_ms"]) for m in sent]
+        axes.broken_barh(spans, (floor, height * 0.2), color=style.PURPLE, lw=0.2)
+        for middle_ms, text in _numbers(sent, span_ms):
+            axes.text(middle_ms, floor + height * 0.22, text, ha="center", va="bottom", size=6)
+
+
+def _samples(path: Path, handshake: Row) -> Trace:
+    """The window and its margins. If the meter took more samples than a page can show, they are
+    the means of neighbours."""
+    start_s, span_s = handshake["start_s"], handshake["duration_ms"] / 1000
+    time_s, current_ma = read_samples(path, *(start_s + _SHOWN * span_s))
+    if not np.isfinite(current_ma).any():
+        raise InputError(f"{path}: has no samples of handshake {handshake['handshake']}")
+    width = -(-time_s.size // _MAX_POINTS)
+    whole = time_s.size // width * width
+    means_ma = current_ma[:whole].reshape(-1, width).mean(axis=1)
+    return (time_s[:whole:width] - start_s) * 1000, means_ma
+
+
+def _trace_figure(label: str, run: Run, handshake: Row, trace: Trace, air: pd.DataFrame) -> Figure:
+    role, span_ms = run.manifest.bench.measured, handshake["duration_ms"]
+    with style.new_figure(style.PAGE_IN, 2.3, [run.manifest.source]) as figure:
+        lane, axes = figure.subplots(2, sharex=True, height_ratios=(1, 2.7))
+        _draw_air(lane, air, 0, 1, span_ms)
+        lane.set(ylim=(0, 1), title=style.short_label(label))
+        lane.set_yticks([0.1, 0.6], ["Responder sends", "Initiator sends"], size=6.5)
+        lane.tick_params(length=0)
+        lane.spines[:].set_visible(False)
+        axes.axvspan(0, span_ms, color=style.YELLOW, alpha=0.25, lw=0)
+        axes.plot(*trace, drawstyle="steps-post", color=style.BLACK, lw=0.6)
+        axes.set(
+            xlim=_SHOWN * span_ms,
+            ylim=(0, 1.15 * np.nanmax(trace[1]) or 1),
+            xlabel="Time from the marker's rise (ms)",
+        )
+        axes.set_ylabel(f"{role.capitalize()}'s\ncurrent (mA)")
+        window = f"Marker window: {span_ms:,.1f} ms, {handshake['energy_mj']:,.2f} mJ"
+        handles = [Patch(color=style.YELLOW, alpha=0.4, lw=0, label=window)]
+        lane.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
+    return figure
+
+
+def _timeline_figure(label: str, run: Run, phases: pd.DataFrame, air: pd.DataFrame) -> Figure:
+    end_ms = (phases["start_ms"] + phases["duration_ms"]).max()
+    with style.new_figure(style.PAGE_IN, 1.95, [run.manifest.source]) as figure:
+        axes = figure.subplots()
+        for role, bottom in (("initiator", 2.2), ("responder", 0.1)):
+            for phase, (_, colour) in PHASES.items():
+                rows = phases[(phases["role"] == role) & (phases["phase"] == phase)]
+                spans = list(zip(rows["start_ms"], rows["duration_ms"], strict=True))
+                axes.broken_barh(spans, (bottom, 0.6), fc=colour, lw=0)
+        _draw_air(axes, air, 0.85, 1.3, end_ms)
+        axes.set_yticks([0.4, 1.4, 2.5], ["Responder", "Air", "Initiator"])
+        axes.tick_params(axis="y", length=0)
+        axes.set(xlim=(0, end_ms * 1.01), ylim=(0, 2.85), title=style.short_label(label))
+        axes.set_xlabel("Time from the start of the initiator's window (ms)")
+        bars.parts_legend(figure, PHASES)
+    return figure
+
+
+def _trace(label: str, run: Run, handshake: Row, messages: pd.DataFrame) -> Items:
+    title, role = f"Current of {label}", run.manifest.bench.measured
+    if pd.isna(handshake["start_s"]):
+        yield Omission(title, "no meter")
+        return
+    if not (path := evidence.current_path(run.folder, role)).is_file():
+        yield Omission(title, f"the run folder has no {path.name}")
+        return
+    phases = run.phases[run.phases["handshake"] == handshake["handshake"]]
+    air, how = _air(messages, phases)
+    if role == "responder":  # the air's times count from the initiator's window
+        shift_ms = phases.loc[phases["role"] == role, "start_ms"].min()
+        air = air.assign(start_ms=air["start_ms"] - shift_ms, end_ms=air["end_ms"] - shift_ms)
+    try:
+        trace = _samples(path, handshake)
+    except InputError as error:
+        yield Omission(title, str(error))
+    else:
+        caption = f"Handshake {handshake['handshake']}, of median duration. {how}"
+        draw = partial(_trace_figure, label, run, handshake, trace, air.dropna(subset="start_ms"))
+        yield Chart(file_stem("trace", label), title, caption, draw)
+
+
+def against_time(study: Study) -> Items:
+    if not study.runs:
+        yield Omission("Current traces and timelines", "the published tables have none")
+        return
+    for label in study.detailed:
+        run, handshake = study.runs[label], study.typical_handshake(label)
+        if handshake is None:
+            yield Omission(f"Current and timeline of {label}", "no good handshake")
+            continue
+        messages, title = study.messages(label), f"Timeline of {label}"
+        yield from _trace(label, run, handshake, messages)
+        phases = run.phases[run.phases["handshake"] == handshake["handshake"]]
+        if phases.empty:
+            yield Omission(title, "the run folder has no phases")
+            continue
+        air, how = _air(messages, phases)
+        caption = f"Both boards and the air in handshake {handshake['handshake']}. {how}"
+        yield Chart(
+            file_stem("timeline", label),
+            title,
+            caption,
+            partial(_timeline_figure, label, run, phases, air),
+        )

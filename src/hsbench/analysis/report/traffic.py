@@ -1,0 +1,135 @@
+"""The cost of the transactions after a handshake, and of a whole session."""
+
+import itertools
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike, NDArray
+
+from hsbench.analysis.report import style
+from hsbench.analysis.report.items import (
+    INTERVALS,
+    NOTE,
+    WHO,
+    Chart,
+    Column,
+    Items,
+    Omission,
+    Table,
+)
+from hsbench.analysis.report.ratios import SETTING
+from hsbench.analysis.report.study import Row, Study, records
+
+# A handshake's cost, a transaction's, and their name.
+_COSTS = {
+    "bytes": ("transaction_bytes", "Bytes"),
+    "duration_ms": ("transaction_ms", "Time (ms)"),
+    "energy_mj": ("transaction_mj", "Energy (mJ)"),
+}
+_MAX_TRANSACTIONS = 10_000
+_MODEL = "Calculated as one handshake plus that many transactions, back to back."
+
+
+def session_cost(row: Row, key: str, transactions: ArrayLike) -> NDArray[np.float64]:
+    """A transaction that rides with the handshake (0-RTT, combined request) is paid for there."""
+    later = np.asarray(transactions, dtype=float) - np.nan_to_num(row["early_transactions"])
+    return np.asarray(row[key] + later * row[_COSTS[key][0]])
+
+
+def _crossovers(rows: pd.DataFrame) -> Iterator[Row]:
+    secured = records(rows[rows["protocol"] != "coap"])
+    for key, (each, name) in _COSTS.items():
+        for early, late in itertools.permutations(secured, 2):
+            head_start = float(session_cost(late, key, 1) - session_cost(early, key, 1))
+            gain = early[each] - late[each]
+            # Otherwise the crossing point would be the quotient of two noises.
+            distinct = late[f"{each}_high"] < early[f"{each}_low"]
+            alike = all(early[setting] == late[setting] for setting in SETTING)
+            if alike and distinct and head_start > 0:
+                at = 1 + head_start / gain
+                yield early | {
+                    **{"cost": name, "key": key, "transactions": at},
+                    "total": float(session_cost(early, key, at)),
+                    "cheaper_before": f"{early['label']} ({early['implementation']})",
+                    "cheaper_after": f"{late['label']} ({late['implementation']})",
+                }
+
+
+def _curves(axes: Axes, rows: pd.DataFrame, key: str, crossings: list[Row]) -> None:
+    counts = np.geomspace(1, _MAX_TRANSACTIONS, 81)
+    for index, row in enumerate(records(rows)):
+        marks = (index * 3 % 20, 20)
+        axes.plot(
+            counts, session_cost(row, key, counts), markevery=marks, **style.line_style(index)
+        )
+    points = [(c["transactions"], c["total"]) for c in crossings if c["key"] == key]
+    axes.plot(*np.reshape(points, (-1, 2)).T, "o", ms=5.5, mfc="none", mec=style.BLACK, mew=0.6)
+    if rows[_COSTS[key][0]].isna().all():
+        axes.text(0.5, 0.5, "not recorded", transform=axes.transAxes, ha="center")
+        axes.set_ylim(1, 10)
+    axes.set(xscale="log", yscale="log", xlim=(1, _MAX_TRANSACTIONS), title=_COSTS[key][1])
+    axes.set_xlabel("Transactions a session")
+    axes.grid()
+    for axis in (axes.xaxis, axes.yaxis):
+        style.plain_log_ticks(axis)
+
+
+def _figure(rows: pd.DataFrame, crossings: list[Row]) -> Figure:
+    height_in = 2.7 + 0.16 * (len(rows) // 4 + 1)
+    with style.new_figure(style.PAGE_IN, height_in, rows["source"]) as figure:
+        for axes, key in zip(figure.subplots(1, len(_COSTS)), _COSTS, strict=True):
+            _curves(axes, rows, key, crossings)
+        labels = [*map(style.short_label, rows["label"]), *["Crossover"] * bool(crossings)]
+        columns = 4 if max(map(len, labels)) < 24 else 3
+        figure.legend(axes.lines[: len(labels)], labels, loc="outside upper center", ncols=columns)
+    return figure
+
+
+def _transactions_table(rows: pd.DataFrame) -> Table:
+    columns = (
+        *WHO,
+        Column("request_overhead_bytes", "Request overhead", 1),
+        Column("response_overhead_bytes", "Response overhead", 1),
+        Column("transaction_bytes", "Bytes", 0),
+        Column("transaction_ms", "Time (ms)", 2, interval=True),
+        Column("throughput_kbit_s", "Throughput (kbit/s)", 1, interval=True),
+        Column("transaction_mj", "Energy (mJ)", 3, interval=True),
+        NOTE,
+    )
+    caption = (
+        "One 7-byte GET and its response. Overhead is the bytes of UDP payload beyond the "
+        f"unprotected message, and throughput counts the unprotected bits. {INTERVALS}"
+    )
+    return Table("transactions", "One transaction", caption, rows, columns, group_by="response")
+
+
+def sessions(study: Study) -> Items:
+    rows = study.results[study.results["response_bytes"].notna()]
+    if rows.empty:
+        yield Omission("Transactions after the handshake", "they need runs with [traffic]")
+        return
+    rows = rows.sort_values("response_bytes", kind="stable")
+    rows = rows.assign(response=rows["response_bytes"].map("{:.0f}-byte responses".format))
+    yield _transactions_table(rows)
+    found: list[Row] = []
+    for response, alike in rows[rows["ok"] > 0].groupby("response", sort=False):
+        crossings = sorted(_crossovers(alike), key=lambda c: (c["cost"], c["transactions"]))
+        found += crossings
+        name, title = f"session-cost-{str(response).split('-')[0]}", f"A session with {response}"
+        yield Chart(name, title, _MODEL, partial(_figure, alike, crossings))
+    title = "Where one choice overtakes another"
+    if not found:
+        yield Omission(title, "no two of these runs clearly cross")
+        return
+    columns = (
+        Column("cost", "Cost"),
+        Column("cheaper_before", "Cheaper in short sessions"),
+        Column("cheaper_after", "Cheaper in long ones"),
+        Column("transactions", "Equal at (transactions)", 1),
+    )
+    caption = f"{_MODEL} A pair is listed if the 95 % intervals of its transactions lie apart."
+    yield Table("crossovers", title, caption, pd.DataFrame(found), columns, group_by="response")

@@ -1,0 +1,105 @@
+"""Results as DataFrames and figures, for notebooks and scripts.
+
+    from hsbench import api
+
+    study = api.load("results")             # or api.load() for the published figures
+    api.results(study)[["label", "source", "bytes", "energy_mj"]]
+    api.figures(study)["figure-3-bytes"].savefig("bytes.pdf")
+
+Bad input raises `hsbench.errors.InputError`.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from hsbench.analysis.gate.compare import compare as _compare
+from hsbench.analysis.gate.thresholds import load_thresholds
+from hsbench.analysis.report.contents import assemble, load_study
+from hsbench.analysis.report.study import Study
+from hsbench.analysis.report.write import PAGE, write_report
+from hsbench.analysis.run import evidence
+from hsbench.analysis.run.tables import make_table
+
+__all__ = [
+    *("Study", "load", "results", "handshakes", "messages", "phases"),
+    *("tables", "figures", "save_figure", "report", "compare"),
+]
+
+
+def load(*paths: str | Path, detail: Sequence[str] = ()) -> Study:
+    """Run folders, or folders of runs; with no path, the paper's published figures.
+
+    `detail` names the configurations whose messages, current and timeline are drawn.
+    """
+    names = [detail] if isinstance(detail, str) else detail
+    return load_study([Path(path) for path in paths], names)
+
+
+def results(study: Study) -> pd.DataFrame:
+    """One row a run: each mean `x`, with `x_low`, `x_high` and `x_sd`; memory; and the source."""
+    return study.results.copy()
+
+
+def _joined(study: Study, file: str) -> pd.DataFrame:
+    parts = [
+        getattr(run, Path(file).stem).assign(label=label, source=run.manifest.source)
+        for label, run in study.runs.items()
+    ]
+    return pd.concat(parts or [make_table(file, []).assign(label="", source="")], ignore_index=True)
+
+
+def handshakes(study: Study) -> pd.DataFrame:
+    """Every run's `handshakes.csv`, failed and warm-up rows too, with `label` and `source`."""
+    return _joined(study, evidence.HANDSHAKES)
+
+
+def messages(study: Study) -> pd.DataFrame:
+    """Every run's `messages.csv`, with `label` and `source`."""
+    return _joined(study, evidence.MESSAGES)
+
+
+def phases(study: Study) -> pd.DataFrame:
+    """Every run's `phases.csv`, with `label` and `source`."""
+    return _joined(study, evidence.PHASES)
+
+
+def tables(study: Study) -> dict[str, pd.DataFrame]:
+    """The report's tables by name, unrounded."""
+    return {table.name: table.data for table in assemble(study).tables}
+
+
+def figures(study: Study) -> dict[str, Figure]:
+    """The report's figures by name, newly drawn."""
+    return {chart.name: chart.draw() for chart in assemble(study).charts}
+
+
+def report(study: Study, out: str | Path) -> Path:
+    """Write what `hsbench report` does, and return the page's path."""
+    write_report(assemble(study), Path(out))
+    return Path(out) / PAGE
+
+
+def compare(
+    base: str | Path,
+    new: str | Path,
+    *,
+    fail_over_pct: float | None = None,
+    thresholds: str | Path | None = None,
+    metrics: Sequence[str] = (),
+) -> pd.DataFrame:
+    """The findings of `hsbench compare`, one a row, and a row with the verdict `failed` and a
+    `problem` for each configuration that failed or went missing. `attrs["ok"]` is the gate's."""
+    limits = load_thresholds(Path(thresholds) if thresholds else None, fail_over_pct)
+    names = [metrics] if isinstance(metrics, str) else metrics
+    document = _compare(Path(base), Path(new), limits, names).to_json()
+    failed = [
+        {"config": outcome["config"], "verdict": "failed", "problem": outcome["problem"]}
+        for outcome in document["configs"]
+        if outcome["problem"]
+    ]
+    table = pd.DataFrame([*document["findings"], *failed])
+    table.attrs = {key: document[key] for key in ("ok", "differences", "warnings")}
+    return table

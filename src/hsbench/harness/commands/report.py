@@ -1,0 +1,58 @@
+"""`hsbench report`: tables, figures and an HTML page."""
+
+from pathlib import Path
+
+import click
+
+from hsbench.analysis.readings import provenance
+from hsbench.analysis.report.contents import RESULTS, assemble, default_paths, load_study
+from hsbench.analysis.report.study import records
+from hsbench.analysis.report.write import PAGE, prepare_folder, write_report
+from hsbench.harness.commands.common import finish, json_option
+from hsbench.terminal import print_json, print_table, printable, progress
+
+
+@click.command()
+@click.argument("paths", metavar="[RUN]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path, file_okay=False),
+    default=RESULTS / "report",
+    show_default=True,
+    help="The folder to write.",
+)
+@click.option(
+    "--detail",
+    multiple=True,
+    metavar="CONFIG",
+    help="Draw this one's messages, current and timeline; `all` for every one. May be repeated.",
+)
+@click.option("--published", is_flag=True, help="Use the published figures alone, and no run.")
+@json_option
+def command(
+    paths: tuple[Path, ...], out: Path, detail: tuple[str, ...], published: bool, as_json: bool
+) -> None:
+    """Write tables, figures and an HTML page.
+
+    RUN is a run folder, or a folder of runs, which stands for the newest run of each configuration
+    in it. The default is ./results, or the published figures if it holds no run.
+    """
+    if published and paths:
+        raise click.UsageError("--published takes no RUN")
+    study = load_study([] if published else paths or default_paths(), detail)
+    prepare_folder(out)
+    progress(f"drawing the report from {'the runs' if study.runs else 'the published figures'}")
+    contents = assemble(study)
+    index = write_report(contents, out)
+    if as_json:
+        print_json({**index, "out": str(out)})
+    else:
+        matrix = contents.tables[0]
+        shown = [i for i, column in enumerate(matrix.columns) if column.key != "note"]
+        rows = ([row[i] for i in shown] for _, group in matrix.groups() for row in group)
+        header = [matrix.columns[i].header for i in shown]
+        print_table(provenance(study.results["source"]), header, rows, text_columns=2)
+        counts = f"{len(contents.tables)} tables and {len(contents.charts)} figures"
+        print(printable(f"Wrote {counts}; open {out / PAGE}"))
+    notes = [f"{row['label']}: {row['note']}" for row in records(study.results) if row["note"]]
+    finish(ok=index["ok"], warnings=notes)

@@ -1,0 +1,245 @@
+"""The report's tables, through the Python API, and its files."""
+
+import csv
+import json
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.runs import HOSTILE_NAMES, write_awkward_runs, write_run, write_traffic_runs
+
+from hsbench import api
+from hsbench.analysis.markup import latex
+from hsbench.analysis.report.contents import Contents, assemble, default_paths
+from hsbench.analysis.report.write import write_report
+from hsbench.errors import InputError
+
+
+def tables_of(*paths):
+    return api.tables(api.load(*paths))
+
+
+def write_tables(study, out):
+    """The report without its figures, which take most of the time."""
+    whole = assemble(study)
+    return write_report(Contents(study, {"Tables": whole.tables}, whole.omissions), out)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts, self.links = set(), [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_the_published_figures_alone_give_the_papers_tables():
+    tables = tables_of()
+    assert tables["table-1"]["bytes"].tolist() == [289, 1760, 2240, 2701, 4147]
+    assert tables["memory"]["ram"].tolist() == [8874, 31908, 30020, 34492, 36024]
+    edhoc = tables["time-energy"].iloc[0]
+    assert edhoc["per_cr2032"] == pytest.approx(430_000)  # 2322 J / 5.40 mJ
+    assert edhoc["duration_ms_high"] == pytest.approx(182.30 + 2.093 * 1.45 / 20**0.5, abs=1e-3)
+    ratios = tables["ratios"].iloc[-1]
+    assert ratios["bytes_ratio"] == pytest.approx(4147 / 289)
+    assert (
+        2.77 < ratios["duration_ms_ratio_low"] < 508.75 / 182.3 < ratios["duration_ms_ratio_high"]
+    )
+    lorawan = tables["lorawan"].set_index(["label", "model"])["sf12_s"]["dtls-cert-mutual"]
+    assert lorawan.tolist() == pytest.approx([175.86, 116.00], abs=0.005)
+    assert {source for table in tables.values() for source in table["source"]} == {"published"}
+
+
+def test_means_leave_out_failed_and_warm_up_handshakes(tmp_path):
+    write_run(tmp_path, duration_ms=[900, 100, 110, 120, 5000], warmup=[1], failed=[5])
+    study = api.load(tmp_path)
+    (row,) = api.results(study).to_dict("records")
+    assert (row["duration_ms"], row["ok"], row["failed"]) == (110, 3, 1)
+    assert row["note"].startswith("3 of 4 handshakes succeeded")
+    assert api.handshakes(study)["duration_ms"].tolist() == [900, 100, 110, 120, 5000]
+    assert study.typical_handshake("edhoc-rpk-mutual")["handshake"] == 3
+    assert (len(api.messages(study)), len(api.phases(study))) == (10, 0)
+
+
+def test_a_ratio_never_mixes_benches_or_loss_rates(tmp_path):
+    hardware = {"source": "hardware"}
+    paths = [
+        write_run(tmp_path, duration_ms=100),
+        write_run(tmp_path, duration_ms=200, manifest=hardware),
+        write_run(tmp_path, "dtls-rpk", duration_ms=300),
+        write_run(tmp_path, "dtls-rpk", duration_ms=300, manifest=hardware),
+        write_run(tmp_path, "dtls-rpk", duration_ms=900, manifest={"loss": 0.2}),
+    ]
+    ratios = tables_of(*paths)["ratios"].set_index("label")["duration_ms_ratio"]
+    assert ratios.to_dict() == {"dtls-rpk (emulated)": 3, "dtls-rpk (hardware)": 1.5}
+
+
+def test_two_runs_of_one_configuration_both_show(tmp_path):
+    first, second = write_run(tmp_path), write_run(tmp_path)
+    labels = api.results(api.load(first, second, first))["label"]
+    assert labels.tolist() == ["edhoc-rpk-mutual", "edhoc-rpk-mutual #2"]
+
+
+def test_like_for_like_divides_by_edhoc_with_signatures(tmp_path):
+    sizes = {"edhoc-rpk-mutual": 40, "edhoc-sig-rpk": 140, "dtls-rpk-mutual-tuned": 940}
+    for name, size in sizes.items():
+        write_run(tmp_path, name, content_bytes=size)  # and 60 bytes of headers
+    for name, size in {"edhoc-sig-cert": 852, "dtls-cert-mutual-tuned": 281}.items():
+        write_run(tmp_path, name, config={"certificate_bytes": size})
+    table = tables_of(tmp_path)["like-for-like"].set_index("label")
+    assert table["bytes_ratio"].tolist() == [0.5, 1, 5, 1, 1]
+    assert table.loc["dtls-cert-mutual-tuned", "credential"] == "signature, 281-byte certificate"
+
+
+def test_crossovers(tmp_path):
+    write_traffic_runs(tmp_path)
+    table = tables_of(tmp_path)["crossovers"]
+    # 160 + 100 n = 1060 + 90 (n - 1); time and energy differ only within their noise.
+    (row,) = table.to_dict("records")
+    assert (row["cost"], row["transactions"]) == ("Bytes", pytest.approx(81))
+    assert row["cheaper_before"] == "edhoc-oscore (lakers)"
+
+
+def test_phases_add_up_for_both_roles(tmp_path):
+    write_run(tmp_path, evidence_files=True, manifest={"source": "hardware"})
+    tables = tables_of(tmp_path)
+    time, energy = (tables[name].set_index("role") for name in ("phases-time", "phases-energy"))
+    assert time["total_ms"].tolist() == pytest.approx([200, 200])
+    assert time.loc["Initiator", ["keygen_ms", "sign_ms"]].tolist() == pytest.approx([40, 0])
+    assert energy.loc["Initiator", "total_mj"] == pytest.approx(7.2)  # 3 V, 12 mA, 0.2 s
+    assert pd.isna(energy.loc["Responder", "total_mj"])
+
+
+def test_a_lossy_run_pays_for_its_failures(tmp_path):
+    write_run(tmp_path, duration_ms=[100] * 4 + [600], failed=[5], manifest={"loss": 0.3})
+    (row,) = tables_of(tmp_path)["lossy-link"].to_dict("records")
+    assert (row["success_pct"], row["duration_p95_ms"]) == (80, 100)
+    assert row["energy_per_success_mj"] == pytest.approx(36 / 4)  # 36 mW for a second in all
+
+
+def test_of_many_runs_the_papers_figures_show_the_papers(tmp_path):
+    for index in range(9):
+        write_run(tmp_path, f"dtls-{index}", count=1, config={"group": "AB"[index % 2]})
+    for name in ("dtls-rpk", "edhoc-rpk-mutual"):
+        write_run(tmp_path, name, count=1)
+    tables = tables_of(tmp_path)
+    assert tables["table-1"]["label"].tolist() == ["edhoc-rpk-mutual", "dtls-rpk"]
+    assert tables["matrix"]["group"].tolist() == ["Paper"] * 2 + ["A"] * 5 + ["B"] * 4
+    assert api.load(tmp_path, detail="dtls-3").detailed == ["dtls-3"]
+    with pytest.raises(InputError, match='did you mean "dtls-rpk"'):
+        api.load(tmp_path, detail=["dtls-rkp"])
+
+
+def test_missing_evidence_is_shown_as_such(tmp_path):
+    write_awkward_runs(tmp_path / "runs")
+    index = write_tables(api.load(tmp_path / "runs"), tmp_path / "out")
+    notes = {run["config"]: run["note"] for run in index["runs"]}
+    assert notes["dtls-bare"] == "no meter, so time is the board's own; no sniffer"
+    assert notes["dtls-failed"].startswith("0 of 5")
+    assert notes["dtls-killed"] == "0 of 5 handshakes succeeded; unfinished"
+    assert not index["ok"]
+    reasons = {omission["reason"] for omission in index["omitted"]}
+    assert {
+        "no meter",
+        "no good handshake",
+        "the run folder has no initiator-current.csv",
+    } < reasons
+    text = (tmp_path / "out/tables/matrix.md").read_text()
+    assert "| dtls-bare (hardware) | wolfSSL | – | – | – | 200.0 | – |" in text
+    assert "Source: hardware; emulated (time and energy modelled)" in text
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    root = tmp_path_factory.mktemp("hostile")
+    for name in HOSTILE_NAMES:
+        write_run(root / "runs", name, config={"group": name}, manifest={"implementation": name})
+    write_tables(api.load(root / "runs"), root / "out")
+    return root / "out"
+
+
+def test_names_stay_text_in_html(hostile):
+    page = Page(hostile / "index.html")
+    assert "script" not in page.tags
+    assert set(HOSTILE_NAMES) < set(page.texts)
+
+
+def test_names_stay_text_in_csv(hostile):
+    with (hostile / "tables/matrix.csv").open() as file:
+        labels = {row["label"] for row in csv.DictReader(file)}
+    assert labels == {f"'{name}" if name[0] == "=" else name for name in HOSTILE_NAMES}
+
+
+def test_names_stay_text_in_latex(hostile):
+    assert r"\_\%\&\$\textbackslash{}frac\{\$" in (hostile / "tables/matrix.tex").read_text()
+    assert latex("[1] a--b 1–2\n^^5c") == r"{[}1{]} a-{}-b 1--2 " + r"\textasciicircum{}" * 2 + "5c"
+
+
+@pytest.mark.matrix
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_tables_compile(hostile):
+    inputs = "".join(rf"\input{{{path}}}\clearpage" for path in (hostile / "tables").glob("*.tex"))
+    source = r"\documentclass{article}\usepackage{graphicx,longtable}\begin{document}"
+    (hostile / "all.tex").write_text(source + inputs + r"\end{document}")
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "all.tex"]
+    done = subprocess.run(command, cwd=hostile, capture_output=True, timeout=120, input=b"")
+    assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_a_second_report_removes_only_its_own_stale_files(tmp_path):
+    out = tmp_path / "out"
+    write_tables(api.load(write_run(tmp_path / "runs", manifest={"loss": 0.1})), out)
+    assert (out / "tables/lossy-link.csv").exists()
+    (out / "tables/mine.csv").write_text("kept")
+    write_tables(api.load(), out)
+    assert not (out / "tables/lossy-link.csv").exists()
+    assert (out / "tables/mine.csv").read_text() == "kept"
+
+
+def test_another_page_is_not_overwritten(tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(InputError, match="not a report's"):
+        api.report(api.load(), tmp_path)
+
+
+def test_the_default_is_results_unless_it_holds_only_the_reference(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert default_paths() == []
+    write_run(tmp_path / "results/reference")
+    assert default_paths() == []
+    write_run(tmp_path / "results")
+    assert [path.resolve() for path in default_paths()] == [tmp_path / "results"]
+
+
+def test_compare_as_a_table(tmp_path):
+    for name in ("dtls-rpk", "dtls-psk"):
+        write_run(tmp_path / "base", name)
+    write_run(tmp_path / "new", "dtls-rpk", duration_ms=np.arange(300, 305))
+    table = api.compare(tmp_path / "base", tmp_path / "new", fail_over_pct=5, metrics="time")
+    assert table["verdict"].tolist() == ["regression", "failed"]
+    assert table.attrs["ok"] is False
+
+
+def test_the_command_writes_a_self_contained_report(hsbench, tmp_path):
+    write_run(tmp_path / "results", "../$x^$", evidence_files=True)
+    done = hsbench("report", "--json", cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (0, 1), done.stderr
+    index, out = json.loads(done.stdout), tmp_path / "results/report"
+    listed = {
+        file for kind in ("tables", "figures") for item in index[kind] for file in item["files"]
+    }
+    assert {p.relative_to(out).as_posix() for p in out.glob("*/*")} == listed
+    for suffix, start in {"pdf": b"%PDF", "png": b"\x89PNG", "svg": b"<?xml"}.items():
+        assert (out / f"figures/figure-3-bytes.{suffix}").read_bytes().startswith(start)
+    links = Page(out / "index.html").links
+    assert all(link.startswith(("#", "data:")) for link in links)
+    assert sum(link.startswith("data:") for link in links) == len(index["figures"]) > 10

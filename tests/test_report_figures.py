@@ -1,0 +1,123 @@
+"""What the figures show, read back from what was drawn."""
+
+import os
+import subprocess
+import sys
+
+import matplotlib
+import nbformat
+import pytest
+from matplotlib.text import Text
+from support import runs
+
+from hsbench import api
+from hsbench.analysis.report import style
+from hsbench.analysis.report.contents import assemble
+from hsbench.analysis.report.sequence import file_stem
+from hsbench.paths import DATA_ROOT
+
+NOTEBOOK = DATA_ROOT / "analysis" / "figures.ipynb"
+
+
+def drawn(name, *paths):
+    (chart,) = (c for c in assemble(api.load(*paths)).charts if c.name.startswith(name))
+    return chart.draw()
+
+
+def texts(figure):
+    return {text.get_text() for text in figure.findobj(Text) if text.get_visible()}
+
+
+def test_figure_3_stacks_the_papers_layers():
+    figure = drawn("figure-3")
+    mac, _, _, content = figure.axes[0].containers[:4]
+    assert [bar.get_width() for bar in mac] == [84, 378, 483, 546, 819]
+    assert [bar.get_x() + bar.get_width() for bar in content] == [289, 1760, 2240, 2701, 4147]
+    assert {"Source: published", "Bytes", "4,147"} < texts(figure)
+    assert figure.get_figwidth() == 3.5
+
+
+def test_error_bars_span_the_interval(tmp_path):
+    runs.write_run(tmp_path, duration_ms=[101, 102, 103, 104, 105])
+    (segment,) = drawn("figure-4a", tmp_path).axes[0].collections[0].get_segments()
+    assert segment[:, 0] == pytest.approx([103 - 1.963, 103 + 1.963], abs=1e-3)
+
+
+def test_a_sequence_chart_points_each_message_from_its_sender():
+    figure = drawn("sequence-edhoc")
+    arrows = [text.xy[0] for text in figure.axes[0].texts if hasattr(text, "xy")]
+    assert arrows == [1, 0, 1, 0]
+    assert {"message_2", "83", "289"} < texts(figure)
+
+
+@pytest.mark.parametrize("source", ["emulated", "hardware"])
+def test_the_trace_has_the_window_and_the_messages(tmp_path, source):
+    runs.write_run(tmp_path, evidence_files=True, manifest={"source": source})
+    figure = drawn("trace", tmp_path)
+    lane, axes = figure.axes
+    time_ms, current_ma = axes.lines[0].get_data()
+    assert set(current_ma[(time_ms > 1) & (time_ms < 199)].round(6)) == {runs.BUSY_MA}
+    assert set(current_ma[(time_ms < -1) | (time_ms > 201)].round(6)) == {runs.IDLE_MA}
+    spans = [bars.get_paths()[0].get_extents().intervalx.tolist() for bars in lane.collections]
+    assert spans == [pytest.approx([40, 60]), pytest.approx([120, 140])]
+    assert "Marker window: 200.0 ms, 7.20 mJ" in texts(figure)
+    assert figure.get_supxlabel().startswith(f"Source: {source}")
+
+
+def test_a_sessions_curves_cross_at_the_mark(tmp_path):
+    runs.write_traffic_runs(tmp_path)
+    edhoc, dtls, crossovers = drawn("session-cost-17", tmp_path).axes[0].lines
+    assert (edhoc.get_ydata()[0], dtls.get_ydata()[0]) == (260, 1060)
+    assert crossovers.get_xydata().tolist() == [[81, 8260]]
+
+
+def test_runs_without_a_value_keep_their_rows(tmp_path):
+    runs.write_awkward_runs(tmp_path)
+    shown = texts(drawn("figure-4b", tmp_path))
+    assert {"dtls-failed (emulated)", "no good handshake", "not recorded"} < shown
+
+
+def test_names_stay_text_and_global_settings_stay_as_they_were(tmp_path):
+    for name in runs.HOSTILE_NAMES:
+        runs.write_run(tmp_path, name)
+    figure = drawn("figure-6a", tmp_path)
+    assert set(runs.HOSTILE_NAMES) < texts(figure)
+    assert matplotlib.rcParams["text.parse_math"]
+    figure.canvas.draw()  # as a notebook does, outside our style
+    assert b"<script" not in style.render(figure, "svg")
+    assert style.render(figure, "pdf") == style.render(figure, "pdf")
+
+
+def test_file_names_are_harmless_and_distinct():
+    labels = (*runs.HOSTILE_NAMES, "a-b", "A-B", "a b", "é" * 100, "x" * 100, "x" * 99)
+    stems = {file_stem("trace", label) for label in labels}
+    assert len(stems) == len(labels)
+    assert all(stem.replace("-", "").isalnum() and len(stem) < 80 for stem in stems)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("only", [None, "dtls-bare", "dtls-failed", "dtls-killed", "dtls-once"])
+def test_every_figure_of_awkward_runs_is_drawn_and_labelled(tmp_path, only):
+    runs.write_awkward_runs(tmp_path)
+    runs.write_traffic_runs(tmp_path)
+    study = api.load(tmp_path)
+    paths = [run.folder for run in study.runs.values() if only in (None, run.name)]
+    contents = assemble(api.load(*paths))
+    assert len(contents.tables[0].data) == len(paths)
+    for chart in contents.charts:
+        assert chart.draw().get_supxlabel().startswith("Source: "), chart.name
+
+
+def test_the_notebook_is_stored_without_outputs():
+    notebook = nbformat.read(NOTEBOOK, as_version=4)
+    nbformat.validate(notebook)
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+
+
+@pytest.mark.matrix
+def test_the_notebook_draws_the_published_figures(tmp_path):
+    environment = {**os.environ, "HSBENCH_RUNS": "", "HSBENCH_FIGURES": str(tmp_path)}
+    command = [sys.executable, "-c", "from nbclient.cli import main; main()", NOTEBOOK]
+    subprocess.run(command, env=environment, check=True, timeout=600)
+    numbers = {path.name.split("-")[1] for path in tmp_path.glob("figure-*.pdf")}
+    assert numbers == {"3", "4a", "4b", "5", "6a", "6b"}
