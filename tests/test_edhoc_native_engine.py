@@ -159,6 +159,7 @@ NATIVE = {"implementation": "native"}
         ({"edhoc": {**NATIVE, "credentials": "x509"}}, 'unknown credentials "x509"'),
         *(({"edhoc": {**NATIVE, "suites": s}}, "takes 2") for s in ([], [3], [2, 2], False, "2")),
         ({"edhoc": {**NATIVE, "responder_suites": 0}}, "no cipher suite in common"),
+        ({"edhoc": {**NATIVE, "suites": 0}, "crypto": "cryptocell"}, "only for P-256"),
         ({"edhoc": NATIVE, "fault": "untrusted-certificate"}, "responder has no certificate"),
         (
             {

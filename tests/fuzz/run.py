@@ -1,4 +1,4 @@
-"""Fuzz the native EDHOC library's parsers with libFuzzer, AddressSanitizer and UBSan.
+"""Fuzz the parsers of EDHOC, CoAP and OSCORE with libFuzzer, AddressSanitizer and UBSan.
 
     python tests/fuzz/run.py --seconds 60
     python tests/fuzz/run.py plaintext --replay crash-1234
@@ -17,6 +17,7 @@ import click
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import coap_target
 from support import rfc9529
 from support.native_edhoc import library_recipe, native_config
 
@@ -28,7 +29,7 @@ from hsbench.harness.build.recipe import CLibrary, Recipe, c_bytes
 from hsbench.paths import cache_dir
 from hsbench.process import run_tool
 
-TARGETS = ("messages", "plaintext", "certificates", "keys")
+TARGETS = ("messages", "plaintext", "certificates", "keys", "coap")
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 CLANG = Compiler("clang", "", ("-O1", "-g", *SANITIZERS))
 # Coverage of curve arithmetic and hashing would only slow the search down.
@@ -48,14 +49,18 @@ def flags_for(source):
     return () if UNGUIDED.fullmatch(source.stem) else ("-fsanitize=fuzzer-no-link",)
 
 
-def build(target):
+def native_recipe(target):
     suites = [edhoc_native.suites(config, "initiator")[0] for config in CASES]
     methods = c_bytes("methods", bytes(config.edhoc.method for config in CASES))
-    recipe = library_recipe() + Recipe(
+    return library_recipe() + Recipe(
         (CLibrary("fuzz", (Path(__file__).with_name("targets.c"),)),),
         defines={"FUZZ_TARGET": f"fuzz_{target}"},
         headers={"fuzz_cases.h": edhoc_native.suites_header("cases", suites) + methods},
     )
+
+
+def build(target):
+    recipe = coap_target.recipe() if target == "coap" else native_recipe(target)
     libraries = tuple(
         dataclasses.replace(library, sources=(source,), flags=flags_for(source))
         for library in recipe.libraries
@@ -71,7 +76,7 @@ def build(target):
     return cached("fuzzers", digest(objects), link) / target
 
 
-def seeds(target, config):
+def case_seeds(target, config):
     """(entry point, data) that are valid, or nearly so, for one case."""
     peer = edhoc_credentials.presented(config, "responder", config.edhoc.suites[0])
     [(label, value)] = cbor2.loads(peer.id_cred).items()
@@ -90,13 +95,21 @@ def seeds(target, config):
         yield 0, value
 
 
+def seeds(target):
+    if target == "coap":
+        return coap_target.seeds()
+    return (
+        bytes([index, entry]) + data
+        for index, config in enumerate(CASES)
+        for entry, data in case_seeds(target, config)
+    )
+
+
 def fuzz(target, seconds):
     """Prints what was covered. False if an input crashed the target."""
     program, corpus = build(target), cache_dir("fuzz", target, "corpus")
-    for index, config in enumerate(CASES):
-        for entry, data in seeds(target, config):
-            seed = bytes([index, entry]) + data
-            (corpus / f"seed-{digest(seed)}").write_bytes(seed)
+    for seed in seeds(target):
+        (corpus / f"seed-{digest(seed)}").write_bytes(seed)
     options = [f"-max_total_time={seconds}", "-max_len=1500", "-timeout=20"]
     command = [program, *options, f"-artifact_prefix={corpus.parent}/", corpus]
     done = run_tool(command, timeout_s=seconds + 600, check=False)

@@ -75,6 +75,8 @@ class EdhocSettings(Settings):
             self._check_combined_request(config)
         if not set(self.suites) & set(self.suites_of("responder")):
             raise ValueError("suites and responder_suites have no cipher suite in common")
+        if config.crypto == "cryptocell" and any(0 in self.suites_of(role) for role in ROLES):
+            raise ValueError("the CryptoCell's times are known only for P-256, not for suite 0")
         raw_key = self.credentials_of(config.faulty_role) in _RAW_KEYS
         if config.fault == "untrusted-certificate" and raw_key:
             raise ValueError(
