@@ -6,6 +6,8 @@ import pytest
 from support.host import Pair
 from support.tls import agreed, tls_config
 
+from hsbench.roles import ROLES
+
 matrix = pytest.mark.matrix
 MUTUAL_RPK = {"authentication": "rpk"}
 
@@ -62,7 +64,18 @@ def test_the_timer_doubles_up_to_its_maximum_and_keeps_going():
 )
 def test_a_quarter_of_all_datagrams_may_be_lost(settings):
     chance = random.Random(1)
-    with Pair.of(tls_config(**settings)) as pair:
-        pair.relay = lambda sender, index, datagram: None if chance.random() < 0.25 else datagram
-        for _ in range(5):
+    config = tls_config(**settings)
+    # CoAP gives up after a number of losses; a DTLS handshake does not.
+    most = config.coap.max_retransmit if config.traffic else 100
+    with Pair.of(config) as pair:
+        for _ in range(6):
+            lost = [(role, n) for n in range(50) for role in ROLES if chance.random() < 0.25]
+            pair.relay = dropping(set(lost[:most]))
             assert agreed(pair.handshake())
+
+
+@matrix
+def test_the_last_acknowledgement_may_be_lost_after_early_data():
+    config = tls_config(authentication="psk", early_data=True, cookie=False, transactions=3)
+    with Pair.of(config, dropping({("responder", 4)})) as pair:
+        assert agreed(pair.handshake())

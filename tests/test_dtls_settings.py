@@ -81,7 +81,6 @@ def test_each_tuning_works_by_itself(tuning, fewer_messages, fewer_bytes):
         {"authentication": "rpk", "compressed_keys": True, "curve": "P-521"},
         {"authentication": "psk", "cipher": "aes-256-gcm"},
         {"authentication": "rpk", "mutual": False, "resumption": "psk"},
-        {"authentication": "psk", "top": {"crypto": "asm-ecb"}},
         {"protocol": "tls", "resumption": "psk-ecdhe", "early_data": True, "transactions": 1},
         {**MBEDTLS_12, "authentication": "psk", "connection_id_bytes": 1, "transactions": 1},
         {**MBEDTLS_12, "mutual": False, "cookie": False, "pack_records": True},

@@ -3,6 +3,10 @@
 
 #include "context.h"
 
+#if TLS_EARLY_DATA
+#include <wolfssl/internal.h>
+#endif
+
 static WOLFSSL_CTX *context;
 static WOLFSSL *ssl;
 
@@ -222,6 +226,13 @@ enum engine_status engine_handshake(void)
             return result > 0 ? ENGINE_DATA : status_after(result);
         }
         early = EARLY_OVER;
+#if TLS_DATAGRAMS
+        /* After early data, 5.9.4 holds the next epoch's key under this epoch's number, and so
+         * could not read a repeat of the client's Finished. */
+        if (!accepted(Dtls13SetEpochKeys(ssl, ssl->dtls13PeerEpoch, DECRYPT_SIDE_ONLY) == 0)) {
+            return ENGINE_FAILED;
+        }
+#endif
     }
 #endif
     result = wolfSSL_accept(ssl);

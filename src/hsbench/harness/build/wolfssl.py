@@ -80,7 +80,9 @@ def _protocol_features(target: Target) -> list[str]:
         "WOLFSSL_32BIT_MILLI_TIME": True,
         "NO_SESSION_CACHE": not (settings.resumes and client),
         "MICRO_SESSION_CACHE NO_CLIENT_CACHE NO_SESSION_CACHE_REF": settings.resumes and client,
-        "NO_WOLFSSL_SERVER" if client else "NO_WOLFSSL_CLIENT": True,
+        "NO_WOLFSSL_CLIENT": not client,
+        # A 1.2 client with raw public keys does not link without the server's code.
+        "NO_WOLFSSL_SERVER": client and (version_13 or settings.authentication != "rpk"),
         "WOLFSSL_TLS13 WOLFSSL_NO_TLS12": version_13,
         "WOLFSSL_DTLS": datagrams,
         "WOLFSSL_DTLS13 WOLFSSL_SEND_HRR_COOKIE": datagrams and version_13,
@@ -95,7 +97,7 @@ def _protocol_features(target: Target) -> list[str]:
         "NO_PSK": settings.resumes or not (settings.uses_psk or announces_psk_modes),
         "WOLFSSL_STATIC_PSK": settings.authentication == "psk",
         "HAVE_SESSION_TICKET WOLFSSL_NO_DEF_TICKET_ENC_CB": settings.resumes,
-        "WOLFSSL_EARLY_DATA": settings.early_data,
+        "WOLFSSL_EARLY_DATA WOLFSSL_EARLY_DATA_NO_ANTI_REPLAY": settings.early_data,
     }
     return _switched_on(features)
 
