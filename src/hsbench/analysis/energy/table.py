@@ -67,7 +67,7 @@ class TableReader:
 
     def _find_time_scale(self) -> float:
         time = self._columns.time
-        from_otii = set(map(squeeze, self._head.header)) - {""} == {"timestamp", "value"}
+        from_otii = [squeeze(column.name) for column in self._used] == ["timestamp", "value"]
         if time.scale is None and self._head.rows and not (self._dated or from_otii):
             raise InputError(
                 f'{self.path}: the header gives "{time.name}" no unit, and it holds no clock '
