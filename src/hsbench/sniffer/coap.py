@@ -64,7 +64,7 @@ def _extended(cursor: Cursor, nibble: int) -> int:
         raise TooShort
     if nibble == 14:
         return 269 + cursor.number(2)
-    return 13 + cursor.number() if nibble == 13 else nibble
+    return 13 + cursor.byte() if nibble == 13 else nibble
 
 
 def parse(data: bytes) -> Coap | None:
@@ -78,7 +78,7 @@ def parse(data: bytes) -> Coap | None:
     options, number = {}, 0
     try:
         token = cursor.take(data[0] & 15)
-        while cursor and (first := cursor.number()) != _PAYLOAD_MARKER:
+        while cursor and (first := cursor.byte()) != _PAYLOAD_MARKER:
             number += _extended(cursor, first >> 4)
             options[number] = cursor.take(_extended(cursor, first & 15))
     except TooShort:

@@ -1,5 +1,8 @@
 """Read fields from bytes that may end too soon."""
 
+from struct import Struct
+from typing import Any
+
 
 class TooShort(ValueError):
     """The bytes ended inside a field."""
@@ -22,7 +25,18 @@ class Cursor:
         self.position = end
         return self.data[start:end]
 
-    def number(self, count: int = 1) -> int:
+    def byte(self) -> int:
+        try:
+            value = self.data[self.position]
+        except IndexError:
+            raise TooShort from None
+        self.position += 1
+        return value
+
+    def unpack(self, layout: Struct) -> tuple[Any, ...]:
+        return layout.unpack(self.take(layout.size))
+
+    def number(self, count: int) -> int:
         """A big-endian unsigned integer."""
         return int.from_bytes(self.take(count))
 

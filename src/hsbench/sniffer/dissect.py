@@ -5,22 +5,19 @@ and UDP in a plain IP capture). It stops at the MAC payload: `sixlowpan.py` says
 """
 
 import gzip
-import tempfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from hsbench import debian
-from hsbench.errors import InputError, ToolError
-from hsbench.process import run_tool
+from hsbench.errors import InputError
+from hsbench.sniffer import tshark
 from hsbench.sniffer.frame import Frame, Kind
 from hsbench.sniffer.trailers import FcsMode, Trailer, judge_trailers
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_PACKETS = 2_000_000
 
-_TIMEOUT_S = 1200
 _GZIP_MAGIC = b"\x1f\x8b"
 _PCAP_MAGICS = [bytes.fromhex(magic) for magic in ("a1b2c3d4", "a1b23c4d", "a1b2cd34", "0a0d0d0a")]
 _MAC_PAYLOAD_DISSECTORS = ("6lowpan", "zbee_nwk", "zbee_nwk_gp", "lwm")
@@ -73,17 +70,24 @@ class Capture:
 def read_capture(path: Path, fcs: FcsMode = "auto") -> Capture:
     """The frames of a pcap or pcapng file, gzipped or not."""
     _check_file(path)
-    lines, complaint = _run_tshark(path)
-    frames, trailers = [], []
-    for number, line in enumerate(lines, 1):
-        row = _Row._make(line.split("\t"))
-        frame = _mac_frame(number, row) if row.wpan__fcf else _ip_frame(number, row)
-        frames.append(frame)
+    frames: list[Frame] = []
+    trailers: list[Trailer] = []
+
+    def take_line(line: str) -> None:
+        if len(frames) == MAX_PACKETS:
+            raise InputError(f"{path}: more than {MAX_PACKETS:,} packets; {_SPLIT_HINT}")
+        number, row = len(frames) + 1, _Row._make(line.split("\t"))
+        frames.append(frame := (_mac_frame if row.wpan__fcf else _ip_frame)(number, row))
         is_valid = row.wpan__fcs_ok not in ("0", "False")
         if row.wpan__fcs:
-            trailers.append(Trailer(frame, int(row.wpan__fcs, 16).to_bytes(2, "little"), is_valid))
+            data = (int(row.wpan__fcs, 16) & 0xFFFF).to_bytes(2, "little")
+            trailers.append(Trailer(frame, data, is_valid))
         elif not is_valid:  # a TI trailer or a 32-bit FCS, declared as such by ZEP or TAP
             frame.kind = "bad_fcs"
+
+    complaint = tshark.dissect(path, _arguments(), take_line)
+    if complaint and not frames and "cut short" not in complaint:
+        raise InputError(f"{path}: {complaint}")
     warnings = judge_trailers(trailers, fcs)
     if not any(frame.kind == "ack" for frame in frames):
         for frame in frames:
@@ -123,30 +127,14 @@ def _check_file(path: Path) -> None:
         raise InputError(f"{path}: not a pcap or pcapng capture; Wireshark can save it as one")
 
 
-def _run_tshark(path: Path) -> tuple[list[str], str]:
-    """A line for each packet, and tshark's complaint if it could not read to the end."""
-    command: list[str | Path] = [debian.require("tshark"), "-n", "-r", path.resolve()]
-    command += ["-c", str(MAX_PACKETS + 1), "-o", "wpan.802154_fcs_ok:FALSE"]
-    for protocol in _MAC_PAYLOAD_DISSECTORS:
-        command += ["--disable-protocol", protocol]
-    command += ["-T", "fields", "-E", "occurrence=l"]
-    for name in _Row._fields:
-        command += ["-e", name.replace("__", ".").replace("wpan_tap", "wpan-tap")]
-    with tempfile.TemporaryDirectory() as empty:  # hides the user's preferences and plug-ins
-        env = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "WIRESHARK_CONFIG_DIR"), empty)
-        done = run_tool(command, timeout_s=_TIMEOUT_S, env=env | {"LC_ALL": "C"}, check=False)
-    lines = done.stdout.decode(errors="replace").splitlines()
-    if len(lines) > MAX_PACKETS:
-        raise InputError(f"{path}: more than {MAX_PACKETS:,} packets; {_SPLIT_HINT}")
-    if done.returncode == 0:
-        return lines, ""
-    printed = done.stderr.decode(errors="replace").rpartition("tshark: ")[2]
-    _, names_file, complaint = " ".join(printed.split()).rpartition(f'{path.resolve().name}" ')
-    if not names_file and "file" not in complaint:
-        raise ToolError(f"tshark failed on {path} with status {done.returncode}: {complaint}")
-    if not lines and "cut short" not in complaint:
-        raise InputError(f"{path}: {complaint}")
-    return lines, complaint
+def _arguments() -> list[str]:
+    fields = (name.replace("__", ".").replace("wpan_tap", "wpan-tap") for name in _Row._fields)
+    return [
+        *("-o", "wpan.802154_fcs_ok:FALSE"),  # dissect a frame whose FCS is bad, too
+        *(f"--disable-protocol={protocol}" for protocol in _MAC_PAYLOAD_DISSECTORS),
+        *("-T", "fields", "-E", "occurrence=l"),
+        *(f"-e{field}" for field in fields),
+    ]
 
 
 def _hex(field: str) -> bytes:

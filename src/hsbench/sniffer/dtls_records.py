@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from struct import Struct
 
 from hsbench.roles import Role
 from hsbench.sniffer import tls
@@ -12,6 +13,7 @@ WITH_CONNECTION_ID, ACK = 25, 26
 UNIFIED = -1
 """In place of the content type, which a DTLS 1.3 encrypted record hides."""
 
+_VERSION_EPOCH_SEQUENCE = Struct(">2xH6x")
 _VERSIONS = (b"\xfe\xff", b"\xfe\xfd", b"\xfe\xfc")
 
 
@@ -78,14 +80,14 @@ def parse_records(datagram: Datagram, sender: Role, connection_id_bytes: int) ->
 
 def _header(cursor: Cursor, datagram_bytes: int, connection_id_bytes: int) -> tuple[int, int, int]:
     """A record's content type, epoch and size."""
-    first = cursor.number()
+    first = cursor.byte()
     if first >> 5 == 1:
         cursor.take((connection_id_bytes if first & 0x10 else 0) + (2 if first & 8 else 1))
         size = cursor.number(2) if first & 4 else datagram_bytes - cursor.position
         return UNIFIED, first & 3, max(size, 0)
-    cursor.take(2)
-    epoch = cursor.number(2)
-    cursor.take(6 + (connection_id_bytes if first == WITH_CONNECTION_ID else 0))
+    (epoch,) = cursor.unpack(_VERSION_EPOCH_SEQUENCE)
+    if first == WITH_CONNECTION_ID:
+        cursor.take(connection_id_bytes)
     return first, epoch, cursor.number(2)
 
 
@@ -94,7 +96,7 @@ def _fragments(body: bytes) -> list[Fragment]:
     cursor = Cursor(body)
     with contextlib.suppress(TooShort):
         while cursor:
-            kind, message_bytes, sequence = cursor.number(), cursor.number(3), cursor.number(2)
+            kind, message_bytes, sequence = cursor.byte(), cursor.number(3), cursor.number(2)
             offset, size = cursor.number(3), cursor.number(3)
             data = body[cursor.position : cursor.position + size]
             cursor.position += size

@@ -155,9 +155,10 @@ def find_sessions(transfers: Iterable[Transfer]) -> tuple[list[Session], list[Tr
     """The EDHOC sessions with their OSCORE traffic, and the transfers that belong to none."""
     readers, others = [], []
     # Some clients take a new port for each request, so a session is also found by address alone.
-    latest: dict[tuple[Endpoint | str, Endpoint], _Reader] = {}
+    latest: dict[tuple[Endpoint, Endpoint], _Reader] = {}
     for transfer in transfers:
-        keys = [(transfer.client, transfer.server), (transfer.client.address, transfer.server)]
+        any_port = transfer.client._replace(port=0)
+        keys = [(transfer.client, transfer.server), (any_port, transfer.server)]
         reader = latest.get(keys[0]) or latest.get(keys[1])
         client = _opening_role(transfer)
         if client and reader and reader.may_renegotiate:

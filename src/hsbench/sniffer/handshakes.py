@@ -108,22 +108,29 @@ def _ends_alike(headless: Datagram, other: Datagram) -> bool:
 def _message(label: Labelled) -> Message:
     datagram, parts = label.datagram, label.datagram.parts
     first, last = parts[0].frame, parts[-1].last_attempt
-    mac_bytes = sum(part.frame.header_bytes for part in parts)
-    frame_bytes = sum(part.frame.length_bytes for part in parts)
+    frames = mac_bytes = frame_bytes = air_bytes = acks = acks_seen = retries = 0
+    for part in parts:
+        frames += part.frame.ip_fragments
+        mac_bytes += part.frame.header_bytes
+        frame_bytes += part.frame.length_bytes
+        air_bytes += part.air_bytes
+        acks += part.acks
+        acks_seen += part.acks_seen
+        retries += part.retries
     return Message(
         name=label.name,
         name_inferred=label.inferred,
         direction=label.direction,
         sender=first.source,
-        frames=sum(part.frame.ip_fragments for part in parts),
+        frames=frames,
         mac_bytes=mac_bytes,
         sixlowpan_bytes=frame_bytes - mac_bytes - datagram.seen_bytes,
         coap_bytes=label.coap_bytes,
         content_bytes=datagram.seen_bytes - label.coap_bytes,
-        air_bytes=sum(part.air_bytes for part in parts),
-        acks=sum(part.acks for part in parts),
-        acks_seen=sum(part.acks_seen for part in parts),
-        retries=sum(part.retries for part in parts),
+        air_bytes=air_bytes,
+        acks=acks,
+        acks_seen=acks_seen,
+        retries=retries,
         retransmission=label.repeat,
         first_frame=first.number,
         time_s=first.time_s,

@@ -7,6 +7,7 @@ splices into the next one with that tag. The tests compare the two on clean capt
 
 from functools import lru_cache
 from ipaddress import IPv6Address
+from struct import Struct
 from typing import NamedTuple
 
 from hsbench.sniffer.cursor import Cursor, TooShort
@@ -17,6 +18,7 @@ _UDP, _IPV6 = 17, 41
 _EXTENSION_HEADERS = (0, 43, 60)
 _UNCOMPRESSED, _BROADCAST, _PAGE_1 = 0x41, 0x50, 0xF1
 _FIRST_FRAGMENT, _NEXT_FRAGMENT = 0b11000, 0b11100
+_FRAGMENT = Struct(">HHB")
 _TRAFFIC_CLASS_BYTES = (4, 3, 1, 0)
 _UNICAST_BYTES = (16, 8, 2, 0)
 _MULTICAST_BYTES = (16, 6, 4, 1)
@@ -45,22 +47,25 @@ class Piece(NamedTuple):
 
 def parse(payload: bytes, source: str, destination: str) -> Piece | None:
     """Read a MAC payload, given its MAC addresses. None if it is no 6LoWPAN that is known here."""
+    if len(payload) >= _FRAGMENT.size and payload[0] >> 3 == _NEXT_FRAGMENT:  # the commonest
+        size, tag, offset = _FRAGMENT.unpack_from(payload)
+        return Piece((tag, size & 0x7FF), 8 * offset, None, payload[_FRAGMENT.size :])
     cursor = Cursor(payload)
     try:
-        dispatch = cursor.number()
+        dispatch = cursor.byte()
         if dispatch >> 6 == 0b10:
             source, destination = _mesh_addresses(cursor, dispatch)
-            dispatch = cursor.number()
+            dispatch = cursor.byte()
         if dispatch == _BROADCAST:
             cursor.take(1)
-            dispatch = cursor.number()
+            dispatch = cursor.byte()
         fragment = None
-        if dispatch >> 3 in (_FIRST_FRAGMENT, _NEXT_FRAGMENT):
-            size = (dispatch & 7) << 8 | cursor.number()
+        if dispatch >> 3 == _NEXT_FRAGMENT and cursor.position > 1:
+            return parse(payload[cursor.position - 1 :], source, destination)
+        if dispatch >> 3 == _FIRST_FRAGMENT:
+            size = (dispatch & 7) << 8 | cursor.byte()
             fragment = (cursor.number(2), size)
-            if dispatch >> 3 == _NEXT_FRAGMENT:
-                return Piece(fragment, 8 * cursor.number(), None, cursor.rest())
-            dispatch = cursor.number()
+            dispatch = cursor.byte()
         if dispatch == _PAGE_1:
             dispatch = _skip_routing_headers(cursor)
         if dispatch == _UNCOMPRESSED:
@@ -84,8 +89,8 @@ def _mesh_addresses(cursor: Cursor, dispatch: int) -> tuple[str, str]:
 
 def _skip_routing_headers(cursor: Cursor) -> int:
     """Pass RFC 8138's headers, and return the dispatch byte after them."""
-    while (first := cursor.number()) >> 6 == 0b10:
-        kind, size = cursor.number(), first & 0x1F
+    while (first := cursor.byte()) >> 6 == 0b10:
+        kind, size = cursor.byte(), first & 0x1F
         if first & 0x20:  # elective: the size is in bytes
             cursor.take(size)
         elif kind <= 4:  # a source route
@@ -104,7 +109,6 @@ def _identifier(mac_address: str) -> bytes:
     return _SHORT_ADDRESS_PREFIX + raw.rjust(2, b"\0")
 
 
-@lru_cache(maxsize=1024)
 def _address_text(address: bytes) -> str:
     """A capture does not hold the prefix of a context, so only link-local prefixes are kept."""
     return str(IPv6Address(address if address[:8] == _LINK_LOCAL else bytes(8) + address[8:]))
@@ -122,9 +126,9 @@ def _unicast(cursor: Cursor, mode: int, has_context: int, identifier: bytes) -> 
 def _compressed_ipv6(
     cursor: Cursor, first: int, source_id: bytes, destination_id: bytes, expanded: int = 0
 ) -> UdpHeader | None:
-    second = cursor.number()
+    second = cursor.byte()
     cursor.take((second >> 7) + _TRAFFIC_CLASS_BYTES[first >> 3 & 3])
-    next_header = None if first & 4 else cursor.number()
+    next_header = None if first & 4 else cursor.byte()
     if not first & 3:  # the hop limit is inline
         cursor.take(1)
     source = _unicast(cursor, second >> 4 & 3, second & 0x40, source_id)
@@ -135,25 +139,25 @@ def _compressed_ipv6(
         destination = _unicast(cursor, second & 3, second & 4, destination_id)
     expanded += _IPV6_BYTES
     while next_header is None:
-        code = cursor.number()
+        code = cursor.byte()
         if code >> 3 == 0b11110:
             return _udp(source, destination, _compressed_ports(cursor, code), expanded)
         if code >> 4 != 0b1110:
             return None
         if code >> 1 & 7 == 7:  # IPv6 in IPv6
-            return _compressed_ipv6(cursor, cursor.number(), source[8:], destination[8:], expanded)
-        next_header = None if code & 1 else cursor.number()
+            return _compressed_ipv6(cursor, cursor.byte(), source[8:], destination[8:], expanded)
+        next_header = None if code & 1 else cursor.byte()
         expanded += (len(cursor.vector()) + 2 + 7) // 8 * 8
     return _plain_headers(cursor, next_header, source, destination, expanded)
 
 
 def _compressed_ports(cursor: Cursor, code: int) -> tuple[int, int]:
     if code & 3 == 3:
-        both = cursor.number()
+        both = cursor.byte()
         ports = (0xF0B0 | both >> 4, 0xF0B0 | both & 0xF)
     else:
-        source = 0xF000 | cursor.number() if code & 2 else cursor.number(2)
-        ports = (source, 0xF000 | cursor.number() if code & 1 else cursor.number(2))
+        source = 0xF000 | cursor.byte() if code & 2 else cursor.number(2)
+        ports = (source, 0xF000 | cursor.byte() if code & 1 else cursor.number(2))
     if not code & 4:  # the checksum is inline
         cursor.take(2)
     return ports
@@ -179,6 +183,7 @@ def _plain_headers(
     return _udp(source, destination, ports, expanded)
 
 
+@lru_cache(maxsize=1024)
 def _udp(source: bytes, destination: bytes, ports: tuple[int, int], expanded: int) -> UdpHeader:
     return UdpHeader(
         Endpoint(_address_text(source), ports[0]),

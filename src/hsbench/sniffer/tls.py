@@ -105,7 +105,7 @@ def parse_hello(body: bytes, *, from_client: bool, datagram: bool) -> Hello:
         suites = Cursor(cursor.vector(2) if from_client else cursor.take(2))
         while suites:
             hello.suites.append(suites.number(2))
-        cursor.take(cursor.number() if from_client else 1)  # compression
+        cursor.take(cursor.byte() if from_client else 1)  # compression
         cursor.take(2)
         while cursor:
             kind = cursor.number(2)

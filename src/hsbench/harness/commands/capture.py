@@ -1,5 +1,7 @@
 """`hsbench capture`: bytes by message and layer, from any capture."""
 
+import gc
+import json
 from collections import Counter
 from pathlib import Path
 from typing import get_args
@@ -33,8 +35,11 @@ fcs_option = click.option(
 @json_option
 def command(file: Path, show_all: bool, fcs: FcsMode, as_json: bool) -> None:
     """Count the bytes of each handshake in a pcap or pcapng FILE, by message and layer."""
+    gc.disable()  # a long capture is millions of objects, none of which becomes garbage
     findings, is_whole = analyse_capture(file, fcs)
-    if as_json:
+    if as_json and len(findings.handshakes) > _LISTED_BY_DEFAULT:
+        print(json.dumps(findings.to_json()))  # indenting would take as long as the analysis
+    elif as_json:
         print_json(findings.to_json())
     else:
         _print(findings, show_all=show_all)
