@@ -1,8 +1,10 @@
 """Bench files, flashers, consoles and the lock."""
 
+import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 from support.rig.fixtures import rack_factory  # noqa: F401
@@ -14,6 +16,8 @@ from hsbench.harness.bench.interfaces import Conditions
 from hsbench.harness.bench.spec import load_bench
 from hsbench.harness.drivers.bench import open_hardware
 from hsbench.harness.drivers.lock import lock_bench
+from hsbench.harness.drivers.openocd import OpenocdFlasher
+from hsbench.harness.drivers.pyocd import PyocdFlasher
 from hsbench.harness.drivers.spec import BoardSpec, MeterSpec
 from hsbench.settings import validate
 
@@ -38,7 +42,9 @@ def console_shows(rack, board, text):
     return True
 
 
-@pytest.mark.parametrize("file", sorted((paths.CONFIGS / "benches").glob("*.toml")), ids=str)
+@pytest.mark.parametrize(
+    "file", sorted((paths.CONFIGS / "benches").glob("*.toml")), ids=lambda file: file.stem
+)
 def test_the_shipped_bench_files_load(file):
     spec = load_bench(file)
     assert (spec.emulator is None) == (spec.initiator is not None)
@@ -80,6 +86,24 @@ def test_a_locked_chip_is_flashed_and_reset(make_rack, elf, flasher, recoveries)
             rack.probes.locked["responder"] = locked
             board.reset()
             assert console_shows(rack, board, BOOT)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(
+    ("flasher", "no_probe"),
+    [(PyocdFlasher, "No .*device available"), (OpenocdFlasher, "No J-Link")],
+)
+def test_the_real_program_accepts_the_command_lines(elf, flasher, no_probe):
+    """It gets as far as looking for the probe, whose number no probe has."""
+    if flasher is OpenocdFlasher and not shutil.which("openocd"):
+        pytest.skip("openocd is not installed")
+    tool = flasher(BoardSpec(probe="4000000001", port="unused"))
+    assert re.search(r"\d+\.\d+", tool.version())
+    with pytest.raises(ToolError, match="probe 4000000001"):
+        tool.require_probe()
+    for step in (tool.reset, *(partial(tool.flash, elf, recover=r) for r in (False, True))):
+        with pytest.raises(ToolError, match=no_probe):
+            step()
 
 
 def test_the_metered_board_is_reset_by_its_supply(make_rack, elf):

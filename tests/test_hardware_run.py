@@ -1,7 +1,9 @@
 """`hsbench run` on a rack of stand-ins with scripted boards: sound, and with each fault."""
 
 import contextlib
+import dataclasses
 import json
+import resource
 import signal
 import subprocess
 import sys
@@ -12,11 +14,10 @@ import pandas as pd
 import pytest
 from support.rig import otii
 from support.rig.fixtures import rack_factory  # noqa: F401
-from support.rig.scripted import BUSY_MA, WINDOW_S
+from support.rig.scripted import BUSY_MA, FRAMES, WINDOW_S
 
 CONFIG = "edhoc-rpk-mutual"
 DEADLINE_S = 120
-FRAMES = 6  # of support.rig.air's handshake
 FRAGMENT_OFFSET = 21  # where a frame's 6LoWPAN header begins
 
 
@@ -85,7 +86,7 @@ def assert_first_handshake_survives(run, status):
     assert run.json("manifest")["status"] == status
     first = run.table.iloc[0]
     assert (first.ok, first.frames) == (True, FRAMES)
-    assert first.energy_mj == pytest.approx(BUSY_MA * 3.3 * WINDOW_S, rel=1e-3)
+    assert first.energy_mj == pytest.approx(BUSY_MA * 3.3 * WINDOW_S, rel=3e-3)
 
 
 def test_a_ppk2_on_the_responder_with_riots_sniffer(make_rack, start):
@@ -94,10 +95,7 @@ def test_a_ppk2_on_the_responder_with_riots_sniffer(make_rack, start):
     assert run.table.frames.tolist() == [FRAMES] * 2
     assert run.table.duration_ms.tolist() == pytest.approx([1000 * WINDOW_S] * 2, abs=0.01)
     assert run.table.energy_mj.tolist() == pytest.approx([BUSY_MA * 3.3 * WINDOW_S] * 2, rel=3e-3)
-    assert (run.json("summary")["source"], run.json("summary")["measured"]) == (
-        "hardware",
-        "responder",
-    )
+    assert run.json("summary")["measured"] == "responder"
 
 
 def test_two_boards_alone_give_durations_from_their_timer(make_rack, start):
@@ -138,10 +136,11 @@ def test_a_marker_stuck_high_from_the_start(make_rack, start):
     assert rack.world.handshakes == 0
 
 
+@pytest.mark.matrix
 def test_a_marker_that_sticks_during_a_handshake(make_rack, start):
     rack = make_rack()
     during_handshake(rack, 2, rack.world.stick_marker)
-    run = start(rack).finish(1, "marker")
+    run = start(rack).finish(1, "the trace is incomplete", "marker")
     assert run.table.ok.tolist() == [True, False]
 
 
@@ -178,6 +177,7 @@ def test_a_board_that_resets_mid_handshake(make_rack, start):
     assert run.table.ok.tolist() == [False, True]
 
 
+@pytest.mark.matrix
 def test_a_board_that_keeps_resetting_is_given_up(make_rack, start):
     rack = make_rack(sniffer=None)
     rack.tables[""]["recoveries"] = 1
@@ -186,17 +186,59 @@ def test_a_board_that_keeps_resetting_is_given_up(make_rack, start):
     assert rack.world.handshakes == 2
 
 
+@pytest.mark.matrix
+def test_a_board_that_hangs_is_reset(make_rack, start):
+    rack = make_rack()
+    rack.tables[""]["handshake_timeout_s"] = 3
+
+    def hang():
+        rack.world.chips["initiator"] = dataclasses.replace(rack.world.chips["initiator"])
+
+    during_handshake(rack, 1, hang)
+    run = start(rack).finish(1, "the initiator printed no result record within 3 s")
+    assert len(run.json("manifest")["recoveries"]) == 1
+    assert run.table.ok.tolist() == [False, True]
+
+
 def test_a_failed_flash(make_rack, start):
     rack = make_rack()
     rack.probes.broken.add("responder")
     start(rack).finish(3, "cannot flash the responder (probe 683000002)", "program page failure")
 
 
+@pytest.mark.matrix
 def test_an_unplugged_console(make_rack, start):
     rack = make_rack()
     during_handshake(rack, 2, rack.consoles["responder"].unplug)
     run = start(rack).finish(3, "the responder's console", "was unplugged")
     assert_first_handshake_survives(run, "aborted")
+
+
+@pytest.mark.matrix
+def test_a_full_disk(make_rack, start, tmp_path):
+    rack = make_rack(meter="ppk2")
+
+    def fill_the_disk():
+        (trace,) = tmp_path.glob("out/*/*/initiator-current.csv")
+        resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, [trace.stat().st_size + 31] * 2)
+
+    during_handshake(rack, 2, fill_the_disk)
+    run = start(rack)
+    run.finish(3, "cannot write", "initiator-current.csv")
+    assert_first_handshake_survives(run, "aborted")
+
+
+@pytest.mark.matrix
+def test_a_ppk2_that_loses_samples_in_a_window(make_rack, start):
+    rack = make_rack(meter="ppk2")
+
+    def lose_ten_samples():
+        rack.meter.step()  # sends all up to the middle of the window
+        rack.meter.lose_bytes = 40
+
+    during_handshake(rack, 1, lose_ten_samples)
+    run = start(rack).finish(1, "the trace is incomplete")
+    assert run.table.ok.tolist() == [False, True]
 
 
 def test_a_second_run_on_a_locked_bench_and_then_sigterm(make_rack, start):

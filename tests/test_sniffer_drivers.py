@@ -79,8 +79,7 @@ def test_frames_between_two_runs_are_in_neither(make_rack, capture, kind):
 @pytest.mark.parametrize(("kind", "named"), [("nrf", "riot"), ("riot", "nrf")])
 def test_the_wrong_firmware_is_named(make_rack, kind, named):
     rack = make_rack(meter=None, sniffer=kind)
-    rack.tables["sniffer"] |= {"kind": named, "timeout_s": 0.3}
-    rack.sniffer.obey = lambda line: "command not found\n"
+    rack.tables["sniffer"]["kind"] = named
     with (
         pytest.raises(ToolError, match=r"did not confirm .* flash it with"),
         rack.hardware().sniffer,

@@ -24,13 +24,14 @@ class RenodeWorld(World):
         bench.sniffer.observe = self._hear
         self._read_bytes = {}
         self._stepped_s = 0.0
+        self._booting_for_good = False
         self.channel = 26
 
     def step(self):
         if time.monotonic() < self._stepped_s + STEP_S:
             return
         self._stepped_s = time.monotonic()
-        if not all(board.image for board in self._bench.boards.values()):
+        if not self._booting_for_good:
             return
         self._bench.wait(STEP_S)
         self._bench.meter.position_s()
@@ -47,8 +48,13 @@ class RenodeWorld(World):
             self._bench.boards[role].flash(self._folder / f"{role}.elf")
 
     def reset(self, role):
+        """Time stands still until the power cycle after flashing, as on the emulated bench.
+
+        A boot draws on the seeded entropy, so one more would change every key and back-off.
+        """
         if self._bench.boards[role].image:
             self._bench.boards[role].reset()
+            self._booting_for_good = True
 
     def type(self, role, data):
         self._bench.boards[role].write(data)

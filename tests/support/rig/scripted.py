@@ -14,13 +14,15 @@ import time
 from dataclasses import dataclass, field
 
 from elftools.elf.elffile import ELFFile
-from support.rig import air
+from support.exchanges import Edhoc
 from support.rig.world import RATE_HZ, World
+from support.wire import Link
 
 from hsbench.roles import ROLES
 
 IDLE_MA, BUSY_MA = 6.0, 10.0
 WINDOW_S = 0.06
+FRAMES = 6
 PULSE_S = 0.02
 NOISE = b"\xff\x00\xfe"
 
@@ -40,6 +42,13 @@ def _identity(image):
     flash = b"".join(segment.data() for segment in elf.iter_segments("PT_LOAD"))
     (role,) = (role for role in ROLES if f"{role}\0".encode() in flash)
     return image[offset : offset + 16].decode(), role
+
+
+def _exchange(number):
+    """EDHOC in FRAMES frames, of which message_2 takes three."""
+    edhoc = Edhoc(number)
+    opening = edhoc.post(b"\xf5" + edhoc.message_1(), edhoc.sealed(220))
+    return opening + edhoc.post(b"\x27" + edhoc.sealed(18), b"")
 
 
 @dataclass
@@ -66,7 +75,7 @@ class ScriptedWorld(World):
         self._now_s = 0.0
         self._due = []
         self._order = itertools.count()
-        self._air = air.Air()
+        self._link = Link(ports=(5683, 5683))
 
     def step(self):
         now_s = time.monotonic() - self._epoch_s
@@ -160,7 +169,7 @@ class ScriptedWorld(World):
         return dict.fromkeys(counters, 0) | fixed | fields
 
     def _transmit(self, role, datagram):
-        frames = self._air.frames(role, datagram)
+        frames = self._link.frames(role, datagram)
         self.frames += [(self._now_s + n * 0.001, frame) for n, frame in enumerate(frames)]
         return len(frames)
 
@@ -192,7 +201,7 @@ class ScriptedWorld(World):
             self._obey("initiator", "report")
 
         self._after(0, lambda: self._marker(self.measured, True))
-        flights = air.handshake(number)
+        flights = _exchange(number)
         for index, flight in enumerate(flights):
             self._after(WINDOW_S * (index + 0.1) / len(flights), unless_reset(send, *flight))
         self._after(WINDOW_S / 2, lambda: self.during_handshake(number))

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar, Self
@@ -15,6 +16,8 @@ from hsbench.harness.drivers.spec import SnifferSpec
 from hsbench.sniffer.pcapng import LINK_WITHOUT_FCS, PcapngWriter
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# How each sniffer's shell answers the first command that is meant for the other's.
+_OTHER_FIRMWARE = re.compile(r"command not found: sleep|ifconfig: command not found")
 _MAX_LINE_BYTES = 4096
 _QUIET_S = 0.05
 _CLOCK_PERIOD_US = 1 << 32
@@ -69,6 +72,8 @@ class SerialSniffer(ABC):
 
     def start(self, capture: Path) -> None:
         self._end_capture()
+        # A shell whose output has backed up since the last run takes no commands.
+        self._port.discard_input(_QUIET_S, self._spec.timeout_s)
         self._listen()
         with whole_append(capture):
             self._capture = (capture, PcapngWriter(capture, LINK_WITHOUT_FCS))
@@ -110,14 +115,19 @@ class SerialSniffer(ABC):
         """Send a command, and wait for a line that matches `answer`."""
         self._send(command)
         deadline_s = time.monotonic() + self._spec.timeout_s
-        while (left_s := deadline_s - time.monotonic()) > 0:
-            for line in self._lines(self._port.read(left_s)):
-                if match := re.search(answer, line):
-                    return match
+        for line in self._lines_until(deadline_s):
+            if _OTHER_FIRMWARE.search(line):
+                break
+            if match := re.search(answer, line):
+                return match
         raise ToolError(
             f'{self.name} did not confirm "{command}"; '
             f"flash it with {self.firmware}, or correct `kind`, `port` and `baud`"
         )
+
+    def _lines_until(self, deadline_s: float) -> Iterator[str]:
+        while (left_s := deadline_s - time.monotonic()) > 0:
+            yield from self._lines(self._port.read(left_s))
 
     def _lines(self, data: bytes) -> list[str]:
         *lines, partial = (self._partial + data).split(b"\n")
