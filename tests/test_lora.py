@@ -101,3 +101,10 @@ def test_handshakes_of_different_kinds_are_not_averaged(tmp_path):
     assert [len(messages) for messages in select(path, 1).handshakes] == [13]
     with pytest.raises(InputError, match="no complete handshake number 4"):
         select(path, 4)
+
+
+def test_a_run_folder_gives_the_times_of_its_handshakes(hsbench, paper_runs):
+    done = hsbench("lora", paper_runs["edhoc-rpk-mutual"]["folder"], "--json")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["handshakes"], result["source"]) == (0, 4, "emulated")
+    assert round(result["time_on_air_s"]["SF12"], 2) == 8.06  # the paper's message sizes
