@@ -106,7 +106,7 @@ class _Namer:
         self._next_from_sender: dict[Record, Record] = {}
         for role in ROLES:
             self._next_from_sender.update(pairwise(r for r in self.records if r.sender == role))
-        self._has_early_data = any(record.epoch == _EARLY for record in self.records)
+        self.has_early_data = any(record.epoch == _EARLY for record in self.records)
         self._owes_ack = dict.fromkeys(ROLES, False)
         self._has_sent_data = dict.fromkeys(ROLES, False)
         self._ticket_bytes: int | None = None
@@ -199,7 +199,7 @@ class _Namer:
     def _answers_early_data(self, record: Record) -> bool:
         """The first request and its response count with the handshake that they ride on."""
         return (
-            self._has_early_data
+            self.has_early_data
             and record.sender == "responder"
             and not self._has_sent_data["initiator"]
         )
@@ -251,7 +251,7 @@ class _Namer:
         later = (r for r in self.records[index:] if r.sender == "initiator" and not r.name)
         if (answer := next(later, None)) and self._listed(answer):
             return True
-        is_asked = self._has_sent_data["initiator"] or self._has_early_data
+        is_asked = self._has_sent_data["initiator"] or self.has_early_data
         return tls.PSK_MODES in self.client_hello.extensions and not is_asked
 
 
@@ -261,6 +261,8 @@ def name_encrypted(records: Sequence[Record], client: tls.Hello, server: tls.Hel
     namer.sort_handshake_epochs()
     problem = namer.name_flights()
     namer.name_last_epoch()
+    if not problem and tls.ANNOUNCES_EARLY_DATA in client.extensions and not namer.has_early_data:
+        problem = missing("initiator", tls.EARLY_DATA)
     if not problem and not namer.is_acknowledged:
         problem = missing("responder", "closing ACK")
     if problem and namer.alert_from:
