@@ -34,6 +34,9 @@ bench: $(VENV)
 report: $(VENV)
 	@$(HSBENCH) report $(if $(value RUNS),$(call quoted,RUNS))
 
+figures: $(VENV)
+	HSBENCH_RUNS=$(call quoted,RUNS) PATH="$$PWD/$(BIN):$$PATH" jupyter execute analysis/figures.ipynb
+
 test: $(VENV)
 	$(BIN)/pytest
 
@@ -42,3 +45,21 @@ test-all: $(VENV)
 
 lint: $(VENV)
 	$(BIN)/python tools/lint.py
+
+fuzz: $(VENV)
+	$(BIN)/python tests/fuzz/run.py --seconds 60
+
+perf: $(VENV)
+	@status=0; for script in benchmarks/*.py; do \
+		echo "== $$script"; $(BIN)/python $$script || status=1; done; exit $$status
+
+# Our own gate: the paper's five configurations against results/reference, in bytes and memory.
+gate: $(VENV)
+	rm -rf results/gate
+	$(HSBENCH) run paper --out results/gate
+	$(HSBENCH) compare results/reference results/gate --metrics sizes,memory --fail-over 1 \
+		--junit results/gate/gate.xml --markdown results/gate/gate.md
+
+# After a change that is meant to move those figures.
+reference: $(VENV)
+	$(BIN)/python tools/reference.py

@@ -10,7 +10,7 @@ from hsbench.harness.build.edhoc_credentials import Credential, Trust
 from hsbench.harness.build.recipe import CLibrary, Recipe, Target, c_bytes
 from hsbench.harness.config.experiment import Config
 from hsbench.paths import FIRMWARE
-from hsbench.roles import ROLES, Role
+from hsbench.roles import ROLES, Role, peer
 
 _NATIVE = FIRMWARE / "edhoc" / "native"
 _CURVES = {0: "edhoc_25519", 2: "edhoc_p256"}
@@ -44,7 +44,7 @@ def suites(config: Config, role: Role) -> list[Suite]:
                     edhoc_credentials.key_curve(config, role, number),
                 )
             ),
-            edhoc_credentials.expected(config, _peer(role), number),
+            edhoc_credentials.expected(config, peer(role), number),
         )
         for number in config.edhoc.suites_of(role)
     ]
@@ -84,9 +84,9 @@ def recipe(target: Target) -> Recipe:
         "EDHOC_MAX_EDDSA_INPUT_BYTES": signed_bytes + _SPARE_BYTES,
         "EDHOC_WITH_P256": int(2 in numbers),
         "EDHOC_WITH_SIGNING": int(settings.signs(role)),
-        "EDHOC_WITH_PEER_SIGNING": int(settings.signs(_peer(role))),
-        "EDHOC_WITH_PEER_X509": int(settings.credentials_of(_peer(role)) == "x5chain"),
-        "EDHOC_WITH_PEER_C509": int(settings.credentials_of(_peer(role)) == "c509"),
+        "EDHOC_WITH_PEER_SIGNING": int(settings.signs(peer(role))),
+        "EDHOC_WITH_PEER_X509": int(settings.credentials_of(peer(role)) == "x5chain"),
+        "EDHOC_WITH_PEER_C509": int(settings.credentials_of(peer(role)) == "c509"),
     }
     return library(suite_0=0 in numbers) + Recipe(
         libraries=(CLibrary("app", (_NATIVE / "native_engine.c",)),),
@@ -109,7 +109,7 @@ def suites_header(name: str, provisioned: Sequence[Suite]) -> str:
         fields = {key: value for key, value in vars(holder).items() if isinstance(value, bytes)}
         return ", ".join(f".{key} = {{{place(data)}, {len(data)}}}" for key, data in fields.items())
 
-    def peer(expected: Credential | Trust) -> str:
+    def peer_entry(expected: Credential | Trust) -> str:
         if isinstance(expected, Credential):
             return f".peer_kind = EDHOC_PEER_KNOWN, .known_peer = {{{views(expected)}}}"
         kind = "C509" if expected.c509 else "X509"
@@ -118,12 +118,8 @@ def suites_header(name: str, provisioned: Sequence[Suite]) -> str:
     entries = "".join(
         f"    {{.number = {suite.number}, .curve = &{_CURVES[suite.number]},\n"
         f"     .own = {{{views(suite.own)}}}, .private_key = {place(suite.private_key)},\n"
-        f"     {peer(suite.peer)}}},\n"
+        f"     {peer_entry(suite.peer)}}},\n"
         for suite in provisioned
     )
     array = f"static const struct edhoc_suite {name}[] = {{\n{entries}}};\n"
     return c_bytes(f"{name}_bytes", bytes(stored)) + array
-
-
-def _peer(role: Role) -> Role:
-    return "responder" if role == "initiator" else "initiator"

@@ -1,0 +1,31 @@
+"""Replace `results/reference/` by the summaries of a new emulated run of the paper's set."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from hsbench.analysis.run import evidence
+from hsbench.analysis.run.summary import is_sound
+from hsbench.harness.bench.spec import load_bench
+from hsbench.harness.config.loader import load_configs
+from hsbench.harness.run.session import Request, run_session
+
+REFERENCE = Path(__file__).resolve().parents[1] / "results" / "reference"
+KEPT = (evidence.MANIFEST, evidence.SUMMARY, evidence.HANDSHAKES, evidence.MESSAGES)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        outcome = run_session(Request(load_configs(["paper"]), Path(scratch)), load_bench(None))
+        if outcome.stopped_by or not all(is_sound(run.summary) for run in outcome.runs):
+            sys.exit(f"the reference set is left as it is: {outcome.stopped_by or 'a run failed'}")
+        for run in outcome.runs:
+            folder = REFERENCE / run.name
+            folder.mkdir(parents=True, exist_ok=True)
+            for name in KEPT:
+                shutil.copyfile(run.folder / name, folder / name)
+
+
+if __name__ == "__main__":
+    main()
