@@ -92,7 +92,8 @@ def _protocol_features(target: Target) -> list[str]:
         "HAVE_EXTENDED_MASTER": not version_13 and not settings.minimal_extensions,
         "HAVE_RPK": settings.authentication == "rpk",
         "WOLFSSL_ALWAYS_VERIFY_CB": settings.authentication == "certificate",
-        "NO_CERTS": settings.uses_psk,
+        # The ECDHE of version 1.2 does not compile without certificates.
+        "NO_CERTS": settings.uses_psk and (version_13 or not settings.uses_curve),
         "WOLFSSL_NO_CLIENT_AUTH": not settings.mutual,
         "NO_PSK": settings.resumes or not (settings.uses_psk or announces_psk_modes),
         "WOLFSSL_STATIC_PSK": settings.authentication == "psk",
