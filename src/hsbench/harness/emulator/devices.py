@@ -60,7 +60,9 @@ def _offload_hook(elf: Path, image: FlashImage) -> int:
         raise InputError(
             f'{elf}: uses another curve than P-256, for which p256 = "cryptocell" has no times'
         )
-    return image.address_of(_PHASE_HOOK) or 0
+    if (hook := image.address_of(_PHASE_HOOK)) is None:
+        raise InputError(f'{elf}: has no symbol {_PHASE_HOOK}, which p256 = "cryptocell" needs')
+    return hook
 
 
 class EmulatedMeter:

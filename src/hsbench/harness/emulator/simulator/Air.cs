@@ -47,7 +47,7 @@ class Air(Settings settings, Board[] boards)
 
     // A frame that will be lost still occupies the channel.
     public bool Busy(uint frequency, long from, long to) =>
-        recent.Exists(frame => frame.Frequency == frequency && frame.Start < to && frame.End > from);
+        recent.Exists(sent => sent.Frequency == frequency && sent.Start < to && sent.End > from);
 
     public List<SniffedFrame> TakeFrames()
     {

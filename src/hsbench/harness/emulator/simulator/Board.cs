@@ -47,7 +47,8 @@ class Board : IDoubleWordPeripheral
 
     public long AwakeTime => awakeBefore + (awake ? Now - awakeSince : 0);
 
-    public long NextStep => Math.Min(NextAlarm()?.Due ?? Time.Never, running ? cpuTime : Time.Never);
+    public long NextStep =>
+        Math.Min(NextAlarm()?.Due ?? Time.Never, running ? cpuTime : Time.Never);
 
     public void Begin(Settings settings, Air air)
     {
@@ -161,7 +162,9 @@ class Board : IDoubleWordPeripheral
 
     // EasyDMA reaches nothing but RAM.
     public byte[] ReadRam(uint address, int count) =>
-        InRam(address, count) ? Core.Ram.ReadBytes(address - Core.RamStart, count) : new byte[count];
+        InRam(address, count)
+            ? Core.Ram.ReadBytes(address - Core.RamStart, count)
+            : new byte[count];
 
     public void WriteRam(uint address, byte[] bytes)
     {
@@ -173,7 +176,8 @@ class Board : IDoubleWordPeripheral
 
     public uint ReadDoubleWord(long offset) => At(offset)?.Read((int)offset & 0xFFF) ?? 0;
 
-    public void WriteDoubleWord(long offset, uint value) => At(offset)?.Write((int)offset & 0xFFF, value);
+    public void WriteDoubleWord(long offset, uint value) =>
+        At(offset)?.Write((int)offset & 0xFFF, value);
 
     bool InRam(uint address, int count)
     {
@@ -207,12 +211,13 @@ class Board : IDoubleWordPeripheral
         return first;
     }
 
-    long Duration(ulong instructions) => offload?.Free == true ? 0 : (long)instructions * instructionTime;
+    long Duration(ulong instructions) =>
+        offload?.Free == true ? 0 : (long)instructions * instructionTime;
 
     void Execute(long until)
     {
         (now, sliceEnd) = (cpuTime, until);
-        var budget = offload?.Budget ?? (ulong)((until - now + instructionTime - 1) / instructionTime);
+        var budget = offload?.Budget ?? (ulong)((until - now - 1) / instructionTime + 1);
         var wasAwake = awake;
         SetAwake(true);
         executedBefore = Core.ExecutedInstructions;
@@ -227,7 +232,9 @@ class Board : IDoubleWordPeripheral
             // Renode gives up on a jump to where no code can be; the chip faults.
             Core.Fault();
         }
-        var asleep = result == ExecutionResult.WaitingForInterrupt && !Core.Nvic.MaskedInterruptPresent;
+        // WFI always returns, even with an interrupt pending that ends it at once.
+        var asleep =
+            result == ExecutionResult.WaitingForInterrupt && !Core.Nvic.MaskedInterruptPresent;
         fruitless = executed > 0 || stalled || asleep ? 0 : fruitless + 1;
         if (fruitless > MostFruitlessRuns)
         {
@@ -237,6 +244,7 @@ class Board : IDoubleWordPeripheral
         SetAwake(running || stalled);
         if (!wasAwake && !awake && executed == 0)
         {
+            // It never woke.
             Activity.Cpu.RemoveRange(Activity.Cpu.Count - 4, 4);
         }
     }
@@ -258,6 +266,6 @@ class Board : IDoubleWordPeripheral
     long now, cpuTime, sliceEnd, instructionTime, awakeBefore, awakeSince;
     ulong executedBefore;
     int fruitless;
-    // `running` wants instructions executed; `awake` draws current, also while it waits for Offload.
+    // `running` wants instructions executed; `awake` draws current, even when held by Offload.
     bool programmed, alive, running, awake, executing;
 }

@@ -2,12 +2,10 @@ using System;
 using System.Linq;
 using System.Reflection;
 using Antmicro.Renode.Core;
-using Antmicro.Renode.Core.Structure;
 using Antmicro.Renode.Peripherals.Bus;
 using Antmicro.Renode.Peripherals.CPU;
 using Antmicro.Renode.Peripherals.IRQControllers;
 using Antmicro.Renode.Peripherals.Memory;
-using Range = Antmicro.Renode.Core.Range;
 
 // What is Renode's: the Cortex-M4F, its interrupt controller, the bus and the memories. The board
 // calls the CPU itself, so Renode's own threads and clock never start. This leans on the pinned
@@ -37,7 +35,7 @@ class Core : CortexM
         Ram = new MappedMemory(machine, RamBytes);
         var information = new MappedMemory(machine, InformationBytes);
         void Map(IBusPeripheral device, ulong start, ulong end) =>
-            machine.SystemBus.Register(device, new BusRangeRegistration(new Range(start, end - start)));
+            machine.SystemBus.Register(device, new BusRangeRegistration(start, end - start));
         Map(flash, 0, FlashBytes);
         Map(new Hole(this), FlashBytes, InformationStart);
         Map(information, InformationStart, InformationStart + InformationBytes);

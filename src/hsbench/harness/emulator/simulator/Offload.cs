@@ -6,7 +6,7 @@ using System;
 class Offload : IDisposable
 {
     const ulong FreeSlice = 1_000_000;
-    // Far more than any P-256 operation. Past it time runs again, so an endless loop cannot stop it.
+    // Far more than any P-256 operation. Past it time runs again, even in an endless loop.
     const ulong MostFreeInstructions = 200_000_000;
 
     public Offload(Board board, uint hook)

@@ -21,7 +21,7 @@ class Profiler(Board board) : BaseProfiler(board.Core, false, null)
         var awake = board.AwakeTime;
         if (board.Gpio.Marker)
         {
-            current.Time += awake - accounted;
+            current.Spent += awake - accounted;
         }
         accounted = awake;
     }
@@ -63,13 +63,15 @@ class Profiler(Board board) : BaseProfiler(board.Core, false, null)
 
     public override void OnContextChange(ulong _) { }
 
-    public override void OnStackPointerChange(ulong address, ulong old, ulong value, ulong count) { }
+    public override void OnStackPointerChange(ulong at, ulong old, ulong value, ulong count) { }
 
     public override void FlushBuffer() { }
 
-    record Frame(Frame Caller, ulong ReturnAddress)
+    class Frame(Frame caller, ulong returnAddress)
     {
-        public long Time;
+        public readonly Frame Caller = caller;
+        public readonly ulong ReturnAddress = returnAddress;
+        public long Spent;
 
         public Frame Child(ulong returnAddress, ulong target)
         {
@@ -84,7 +86,7 @@ class Profiler(Board board) : BaseProfiler(board.Core, false, null)
         {
             var below = children.SelectMany(
                 child => child.Value.Below([.. calls, child.Key.Item1, child.Key.Item2]));
-            return Time > 0 ? below.Prepend(new(calls, Time / global::Time.Nanosecond)) : below;
+            return Spent > 0 ? below.Prepend(new(calls, Spent / Time.Nanosecond)) : below;
         }
 
         readonly Dictionary<(ulong, ulong), Frame> children = [];

@@ -1,6 +1,7 @@
 // The simulator's main loop: one JSON request a line on standard input, one JSON reply a line on
 // standard output. It ends when its input does, so it cannot outlive its parent.
 using System;
+using System.Collections.Generic;
 using System.IO;
 using System.Linq;
 using System.Runtime.CompilerServices;
@@ -17,7 +18,9 @@ static class Program
     {
         var renode = new AssemblyDependencyResolver(arguments[0]);
         AssemblyLoadContext.Default.Resolving += (context, name) =>
-            renode.ResolveAssemblyToPath(name) is string path ? context.LoadFromAssemblyPath(path) : null;
+            renode.ResolveAssemblyToPath(name) is string path
+                ? context.LoadFromAssemblyPath(path)
+                : null;
         AssemblyLoadContext.Default.ResolvingUnmanagedDll += (_, name) =>
             renode.ResolveUnmanagedDllToPath(name) is string path ? NativeLibrary.Load(path) : 0;
         var replies = Console.Out;
@@ -83,4 +86,20 @@ class Request
     public uint PhaseHook { get; set; }
     public long DurationNs { get; set; }
     public bool UntilLine { get; set; }
+}
+
+// One run's conditions and model constants. model.py holds the values and their sources.
+class Settings
+{
+    public string Seed { get; set; }
+    public double LossAfterDelivery { get; set; }
+    public double LossAfterLoss { get; set; }
+    public bool WidenQuantum { get; set; }
+    public bool Profile { get; set; }
+    public double Mips { get; set; }
+    public Dictionary<string, double> TimingsUs { get; set; }
+    // By phase letter.
+    public Dictionary<string, double> OffloadUs { get; set; }
+
+    public long Timing(string name) => Time.FromMicroseconds(TimingsUs[name]);
 }

@@ -22,9 +22,10 @@ class Radio(Board board) : Peripheral(board, 1)
         (21, PhyEnd, Start),
     ];
 
-    enum State { Off = 0, RxRampUp = 1, RxIdle = 2, Rx = 3, TxRampUp = 9, TxIdle = 10, Tx = 11, TxDisable = 12 }
+    enum State { Off, RxRampUp, RxIdle, Rx, TxRampUp = 9, TxIdle, Tx, TxDisable }
 
-    public override uint Read(int offset) => offset == StateRegister ? (uint)state : base.Read(offset);
+    public override uint Read(int offset) =>
+        offset == StateRegister ? (uint)state : base.Read(offset);
 
     public override void Write(int offset, uint value)
     {
@@ -43,10 +44,12 @@ class Radio(Board board) : Peripheral(board, 1)
 
     public void Expect(Transmission frame) => arrival.At(frame.End, () =>
     {
-        if (state == State.Rx && since <= frame.Start && frequency == frame.Frequency && !frame.Broken)
+        var listened = state == State.Rx && since <= frame.Start && frequency == frame.Frequency;
+        if (listened && !frame.Broken)
         {
             // The FCS is not stored; the link quality takes its place.
-            Board.WriteRam(buffer, [(byte)frame.Bytes.Length, .. frame.Bytes[..^FcsBytes], LinkQuality]);
+            var bytes = frame.Bytes;
+            Board.WriteRam(buffer, [(byte)bytes.Length, .. bytes[..^FcsBytes], LinkQuality]);
             this[CrcStatus] = 1;
             Enter(State.RxIdle);
             Signal(CrcOk, End, PhyEnd);
@@ -185,7 +188,8 @@ class Radio(Board board) : Peripheral(board, 1)
         });
     }
 
-    readonly Alarm change = board.NewAlarm(), assessment = board.NewAlarm(), arrival = board.NewAlarm();
+    readonly Alarm change = board.NewAlarm(), assessment = board.NewAlarm();
+    readonly Alarm arrival = board.NewAlarm();
     State state;
     long since;
     uint frequency, buffer;

@@ -1,5 +1,4 @@
 using System;
-using System.Collections.Generic;
 
 // Virtual time is counted in picoseconds, which lasts for 106 days.
 static class Time
@@ -15,22 +14,6 @@ static class Time
     public static long FromMicroseconds(double count) => (long)Math.Round(count * Microsecond);
 
     public static long RoundUp(long time) => (time + Quantum - 1) / Quantum * Quantum;
-}
-
-// One run's conditions and model constants. model.py holds the values and their sources.
-class Settings
-{
-    public string Seed { get; set; }
-    public double LossAfterDelivery { get; set; }
-    public double LossAfterLoss { get; set; }
-    public bool WidenQuantum { get; set; }
-    public bool Profile { get; set; }
-    public double Mips { get; set; }
-    public Dictionary<string, double> TimingsUs { get; set; }
-    // By phase letter.
-    public Dictionary<string, double> OffloadUs { get; set; }
-
-    public long Timing(string name) => Time.FromMicroseconds(TimingsUs[name]);
 }
 
 // Something that a peripheral will do at a set time.
