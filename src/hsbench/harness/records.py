@@ -6,6 +6,8 @@ import re
 from typing import Any
 
 Record = dict[str, Any]
+PROBE_TEXT = b"hsbench probe"
+"""What the command `probe` puts on the air."""
 
 _RECORD = re.compile(rb'@hs (\{"record":"[^\n@]*(?:@(?!hs )[^\n@]*)*\}) ([0-9a-f]{4})')
 _MAX_LINE_BYTES = 16384

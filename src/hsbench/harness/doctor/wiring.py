@@ -14,10 +14,9 @@ from hsbench.harness.doctor.checklist import Checklist
 from hsbench.harness.drivers.bench import HardwareBench
 from hsbench.harness.drivers.meter import SupplyMeter
 from hsbench.harness.drivers.sniffer import SerialSniffer
-from hsbench.harness.records import Record, RecordReader
+from hsbench.harness.records import PROBE_TEXT, Record, RecordReader
 from hsbench.roles import ROLES, Role
 
-_PROBE_TEXT = b"hsbench probe"
 _POLL_S = 0.01
 
 
@@ -103,7 +102,7 @@ class Wiring:
             try:
                 while time.monotonic() < deadline_s:
                     self._ask(role, "probe", "probed")
-                    if sniffer.frames_seen() and _PROBE_TEXT in capture.read_bytes():
+                    if sniffer.frames_seen() and PROBE_TEXT in capture.read_bytes():
                         return f"the sniffer hears it on channel {self._spec.channel}"
             finally:
                 sniffer.stop()

@@ -9,6 +9,7 @@ from hsbench.errors import ToolError
 from hsbench.harness.bench.interfaces import Bench
 from hsbench.harness.bench.spec import BenchSpec
 from hsbench.harness.build.pair import Pair
+from hsbench.harness.records import Record
 from hsbench.harness.run.consoles import BoardTrouble, Consoles, FirmwareFault, GarbledAnswer
 from hsbench.roles import ROLES, Role
 
@@ -55,14 +56,20 @@ class Boards:
         # A console may miss the boot record, and miss a command while the chip starts.
         with contextlib.suppress(BoardTrouble):
             self._consoles.expect(role, "boot", self._timeout_s, booting=True)
-        self._consoles.send(role, "id")
-        record = self._consoles.expect(role, "id", self._timeout_s, booting=True)
+        try:
+            record = self._identify(role)
+        except BoardTrouble:
+            record = self._identify(role)
         built = self._images[role].image_id
         if record.get("image") != built:
             raise ToolError(
                 f"the {role} runs stale firmware: {record.get('role')} image {record.get('image')}"
                 f", not {built} as just flashed; check that its probe and port are one board's"
             )
+
+    def _identify(self, role: Role) -> Record:
+        self._consoles.send(role, "id")
+        return self._consoles.expect(role, "id", self._timeout_s, booting=True)
 
     def probe(self) -> None:
         """Put a known datagram on the air."""

@@ -9,12 +9,12 @@ from hsbench.analysis.run.manifest import Attempt, Status, append_attempt, write
 from hsbench.errors import BenchError, ToolError
 from hsbench.harness.bench.interfaces import Bench, Conditions
 from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.records import PROBE_TEXT
 from hsbench.harness.run.boards import Boards
 from hsbench.harness.run.consoles import BoardTrouble, FirmwareFault
 from hsbench.harness.run.plan import Plan, create_folder, first_manifest
 from hsbench.terminal import progress, warn
 
-_PROBE_TEXT = b"hsbench probe"
 _PRIMING_TRIES = 10
 _DEADLINE_MARGIN_S = 5
 
@@ -92,7 +92,7 @@ class Recording:
             self._boards.probe()
             self._bench.wait(self._spec.gap_s)
             heard = self._bench.sniffer.frames_seen()
-            if heard and _PROBE_TEXT in (self.folder / evidence.CAPTURE).read_bytes():
+            if heard and PROBE_TEXT in (self.folder / evidence.CAPTURE).read_bytes():
                 return
         raise ToolError(
             f"the sniffer is silent: it did not hear the initiator's probe on channel "
