@@ -128,6 +128,29 @@ def test_loss_adds_to_the_air_and_to_nothing_else(seed, loss, is_packed):
     )
 
 
+@given(st.integers(0, 10_000), st.booleans())
+def test_frames_that_never_reach_the_air_are_made_good_by_a_repeat(seed, is_packed):
+    """A busy channel drops a frame unsent, so even the sniffer lacks it."""
+    rng, dtls, link = random.Random(seed), Dtls(), Link()
+    frames = link.all_frames(dtls.cookie_exchange())
+    for make in (dtls.server_flight, dtls.client_flight):
+        first, again = (link.all_frames([packed(make())] if is_packed else make()) for _ in "12")
+        del first[rng.randrange(len(first))]
+        frames += first + again
+    (handshake,) = findings_of(frames + link.frames(*dtls.ack(R, 3))).handshakes
+    assert handshake.reason is None
+    assert handshake.totals.content_bytes == only_handshake(Dtls().handshake()).totals.content_bytes
+
+
+def test_one_part_of_a_long_certificate_is_no_copy_of_another():
+    frames = Link().all_frames(Dtls(certificate_bytes=2500).handshake())
+    starts = [index for index, frame in enumerate(frames) if frame[21:23] == b"\xc4\x3a"]
+    assert len(starts) == 4
+    for lost in starts:
+        (handshake,) = findings_of(frames[:lost] + frames[lost + 1 :]).handshakes
+        assert "first fragment" in handshake.reason
+
+
 def test_an_ack_that_asks_for_a_repeat_is_a_cost_of_loss():
     dtls = Dtls()
     datagrams = [*dtls.cookie_exchange(), *dtls.server_flight(), dtls.ack(I, 2, epoch=2)]

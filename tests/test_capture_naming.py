@@ -122,14 +122,12 @@ def test_a_ticket_and_its_ack_belong_to_the_handshake(ticket_bytes):
 
 def test_early_data_and_its_response_belong_to_the_handshake():
     dtls = Dtls(psk=True)
-    dtls.client_extensions[42] = b""
     datagrams = [dtls.hello(I, 0), dtls.sealed(I, 1, 7), *dtls.server_flight(sequence=0)]
     datagrams += [dtls.finished(I), dtls.ack(R, 1)]
     datagrams += [dtls.sealed(R, 3, 94), dtls.sealed(I, 3, 7), dtls.sealed(R, 3, 94)]
     handshake = only_handshake(datagrams)
     assert handshake.complete
     assert (names(handshake)[1], names(handshake)[-1]) == ("EarlyData", "EarlyData response")
-    assert "EarlyData is missing" in only_handshake(datagrams[:1] + datagrams[2:]).reason
     assert len(handshake.data_messages) == 2
 
 

@@ -80,7 +80,6 @@ class Dtls:
         self.certificate_bytes = certificate_bytes
         self.randoms = {I: self.bytes(32), R: self.bytes(32)}
         self.key_share = self.bytes(69)
-        self.client_extensions = {}
         self.number = 0
 
     def record(self, content_type, body, epoch=0):
@@ -95,7 +94,7 @@ class Dtls:
         return self.record(22, header + fragment)
 
     def hello(self, sender, sequence, retry=False, part=slice(0, None)):
-        extensions = {51: self.key_share, **(self.client_extensions if sender == I else {})}
+        extensions = {51: self.key_share}
         if self.suite >> 8 == 0x13:
             extensions[43] = b"\x02\xfe\xfc" if sender == I else b"\xfe\xfc"
         if self.psk:

@@ -26,6 +26,8 @@ class Datagram:
     """Of the payload, in the frames that were captured."""
     gap: str = ""
     """What is missing, if anything."""
+    packet_bytes: int = 0
+    """The size in its fragment headers, which every fragment tells."""
 
     @property
     def first_frame(self) -> int:
@@ -111,7 +113,7 @@ def _headless(packet: _Packet) -> Datagram:
     frame, seen = parts[0].frame, _seen_bytes(packet)
     gap = f"the first fragment of the datagram in frame {frame.number} is missing"
     ends = Endpoint(frame.source, 0), Endpoint(frame.destination, 0)
-    return Datagram(parts, *ends, b"", seen, seen, gap)
+    return Datagram(parts, *ends, b"", seen, seen, gap, packet.size_bytes)
 
 
 def _joined(packet: _Packet, udp: sixlowpan.UdpHeader) -> Datagram:
@@ -132,4 +134,4 @@ def _joined(packet: _Packet, udp: sixlowpan.UdpHeader) -> Datagram:
         gap = f"the fragments of {where} do not fit together"
     else:
         gap = ""
-    return Datagram(parts, udp.source, udp.destination, payload, size, seen, gap)
+    return Datagram(parts, udp.source, udp.destination, payload, size, seen, gap, packet.size_bytes)

@@ -17,6 +17,7 @@ ACK_NAME = "ACK"
 
 _MESSAGE_HEADER_BYTES = 12
 _SHORTEST_CIPHERTEXT_BYTES = 16
+_LONGEST_RECORD_HEADER_BYTES = 32
 _RECORD_NUMBER_BYTES = 16
 _SHORTEST_TICKET_BYTES = 14
 _SPARE_ACK_ENTRIES = 4
@@ -29,6 +30,13 @@ class _Original:
     """One record of a flight, with all its copies."""
 
     copies: list[Record] = field(default_factory=list)
+
+
+def _hides_the_rest(record: Record) -> bool:
+    """Whether its flight may have ended unseen: in its datagram's gap, or by being given up."""
+    datagram = record.datagram
+    holds_more = datagram.size_bytes - record.size_bytes > _LONGEST_RECORD_HEADER_BYTES
+    return datagram.was_abandoned or (bool(datagram.gap) and holds_more)
 
 
 class _Flight:
@@ -52,7 +60,7 @@ class _Flight:
         return bool(self.sizes) and flights.is_signature(self.sizes[-1])
 
     def add(self, record: Record, size: int, *, precedes_signature: bool) -> None:
-        if self.sizes[:1] == [size] and self._originals[0].copies[-1].datagram.was_abandoned:
+        if self.sizes[:1] == [size] and _hides_the_rest(self._originals[0].copies[-1]):
             self._is_repeating = True
         # A certificate's last fragment can have any size, even that of another message.
         is_tail = precedes_signature and not self._is_repeating and not self.is_signed
@@ -106,7 +114,7 @@ class _Namer:
         self._next_from_sender: dict[Record, Record] = {}
         for role in ROLES:
             self._next_from_sender.update(pairwise(r for r in self.records if r.sender == role))
-        self.has_early_data = any(record.epoch == _EARLY for record in self.records)
+        self._has_early_data = any(record.epoch == _EARLY for record in self.records)
         self._owes_ack = dict.fromkeys(ROLES, False)
         self._has_sent_data = dict.fromkeys(ROLES, False)
         self._ticket_bytes: int | None = None
@@ -199,7 +207,7 @@ class _Namer:
     def _answers_early_data(self, record: Record) -> bool:
         """The first request and its response count with the handshake that they ride on."""
         return (
-            self.has_early_data
+            self._has_early_data
             and record.sender == "responder"
             and not self._has_sent_data["initiator"]
         )
@@ -251,7 +259,7 @@ class _Namer:
         later = (r for r in self.records[index:] if r.sender == "initiator" and not r.name)
         if (answer := next(later, None)) and self._listed(answer):
             return True
-        is_asked = self._has_sent_data["initiator"] or self.has_early_data
+        is_asked = self._has_sent_data["initiator"] or self._has_early_data
         return tls.PSK_MODES in self.client_hello.extensions and not is_asked
 
 
@@ -261,8 +269,6 @@ def name_encrypted(records: Sequence[Record], client: tls.Hello, server: tls.Hel
     namer.sort_handshake_epochs()
     problem = namer.name_flights()
     namer.name_last_epoch()
-    if not problem and tls.ANNOUNCES_EARLY_DATA in client.extensions and not namer.has_early_data:
-        problem = missing("initiator", tls.EARLY_DATA)
     if not problem and not namer.is_acknowledged:
         problem = missing("responder", "closing ACK")
     if problem and namer.alert_from:

@@ -21,6 +21,7 @@ from hsbench.sniffer.dtls_records import UNIFIED, parse_records
 from hsbench.sniffer.findings import Findings, Handshake, Message, SenderCount, Totals
 from hsbench.sniffer.frame import AIR_US_PER_BYTE, Frame
 from hsbench.sniffer.session import Labelled, Session, peer
+from hsbench.sniffer.tls import CERTIFICATE
 from hsbench.sniffer.trailers import FcsMode
 
 
@@ -91,18 +92,25 @@ def _attach_headless(sessions: list[Session], headless: list[Datagram]) -> None:
                 is_same = first.datagram.parts[0].frame.source == datagram.source.address
                 direction = first.direction if is_same else peer(first.direction)
                 label = Labelled(datagram, direction, "unknown")
-                label.repeat = any(_ends_alike(datagram, o.datagram) for o in session.datagrams)
+                label.repeat = not session.problem and _has_whole_copy(label, session)
                 session.datagrams.append(label)
                 break
 
 
-def _ends_alike(headless: Datagram, other: Datagram) -> bool:
-    """Whether `other` is a whole copy: it has the same fragments, but for their tag."""
+def _has_whole_copy(headless: Labelled, session: Session) -> bool:
+    """Whether its sender also sent a whole datagram of its size, which is all that it shows.
 
-    def untagged(datagram: Datagram) -> set[bytes]:
-        return {part.frame.payload[:2] + part.frame.payload[4:] for part in datagram.parts}
-
-    return not other.gap and untagged(headless) <= untagged(other)
+    A Certificate right next to it is no evidence: it may be another part of a long certificate.
+    """
+    sent = [label for label in session.datagrams if label.direction == headless.direction]
+    sent = _in_order([*sent, headless])
+    place = next(index for index, label in enumerate(sent) if label is headless)
+    return any(
+        not label.datagram.gap
+        and label.datagram.packet_bytes == headless.datagram.packet_bytes
+        and not (label.name == CERTIFICATE and abs(index - place) == 1)
+        for index, label in enumerate(sent)
+    )
 
 
 def _message(label: Labelled) -> Message:
