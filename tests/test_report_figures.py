@@ -6,6 +6,7 @@ import sys
 
 import matplotlib
 import nbformat
+import numpy as np
 import pytest
 from matplotlib.text import Text
 from support import runs
@@ -121,3 +122,14 @@ def test_the_notebook_draws_the_published_figures(tmp_path):
     subprocess.run(command, env=environment, check=True, timeout=600)
     numbers = {path.name.split("-")[1] for path in tmp_path.glob("figure-*.pdf")}
     assert numbers == {"3", "4a", "4b", "5", "6a", "6b"}
+
+
+def test_a_real_runs_figures_agree_with_its_summary(paper_runs, tmp_path):
+    summary = paper_runs["dtls-cert-mutual"]
+    figure = drawn("trace", summary["folder"])
+    time_ms, current_ma = figure.axes[1].lines[0].get_data()
+    inside = (time_ms >= 0) & (time_ms < figure.axes[1].patches[0].get_width())
+    charge_mc = (current_ma[:-1] * np.diff(time_ms))[inside[:-1]].sum() / 1000
+    assert charge_mc == pytest.approx(summary["charge_mc"]["median"], rel=0.05)
+    paths = api.save_figure(drawn("timeline", summary["folder"]), str(tmp_path), "timeline")
+    assert sorted(tmp_path.iterdir()) == sorted(paths)

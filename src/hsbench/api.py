@@ -19,13 +19,23 @@ from hsbench.analysis.gate.compare import compare as _compare
 from hsbench.analysis.gate.thresholds import load_thresholds
 from hsbench.analysis.report.contents import assemble, load_study
 from hsbench.analysis.report.study import Study
+from hsbench.analysis.report.style import save_figure
 from hsbench.analysis.report.write import PAGE, write_report
 from hsbench.analysis.run import evidence
 from hsbench.analysis.run.tables import make_table
 
 __all__ = [
-    *("Study", "load", "results", "handshakes", "messages", "phases"),
-    *("tables", "figures", "save_figure", "report", "compare"),
+    "Study",
+    "compare",
+    "figures",
+    "handshakes",
+    "load",
+    "messages",
+    "phases",
+    "report",
+    "results",
+    "save_figure",
+    "tables",
 ]
 
 
@@ -44,7 +54,7 @@ def results(study: Study) -> pd.DataFrame:
 
 
 def _joined(study: Study, file: str) -> pd.DataFrame:
-    parts = [
+    parts: list[pd.DataFrame] = [
         getattr(run, Path(file).stem).assign(label=label, source=run.manifest.source)
         for label, run in study.runs.items()
     ]

@@ -1,5 +1,6 @@
 """Horizontal bars, one row a configuration, which leave room for long names."""
 
+import textwrap
 from collections.abc import Mapping
 
 import numpy as np
@@ -14,6 +15,8 @@ from hsbench.analysis.report import style
 from hsbench.analysis.report.study import Row, records
 
 ROW_IN = 0.2
+_COLUMN_CHARACTERS = 28
+"""A longer name is wrapped in a figure that is one column wide."""
 Parts = Mapping[str, tuple[str, str]]
 """The columns of a stack, each with its name and colour."""
 
@@ -80,7 +83,9 @@ def bar_figure(
     rows: pd.DataFrame, key: str, title: str, digits: int, parts: Parts | None = None
 ) -> Figure:
     """One column wide: `key` for each row, stacked from `parts` if there are any."""
-    height = height_in(rows, legend_rows=bool(parts))
+    names = [textwrap.wrap(style.short_label(label), _COLUMN_CHARACTERS) for label in rows["label"]]
+    extra_lines = max(map(len, names)) - 1
+    height = height_in(rows, legend_rows=bool(parts)) + 0.09 * extra_lines * len(rows)
     with style.new_figure(style.COLUMN_IN, height, rows["source"]) as figure:
         axes = figure.subplots()
         if parts:
@@ -89,5 +94,6 @@ def bar_figure(
         else:
             plain_bars(axes, rows, key)
         name_rows(axes, rows)
+        axes.set_yticklabels(["\n".join(lines) for lines in names])
         finish_rows(axes, rows, key, title, digits)
     return figure

@@ -27,6 +27,8 @@ _PANELS = {
     "flash": "Flash (kB)",
     "ram": "RAM (kB)",
 }
+_LEAST_RANGE = 10
+"""Of an axis, as a factor; a shorter one has no round numbers to label."""
 _MARKS = {
     "edhoc": ("EDHOC", "o", style.VERMILION),
     "dtls": ("DTLS", "s", style.BLUE),
@@ -59,7 +61,9 @@ def _dots(axes: Axes, lines: pd.DataFrame, key: str) -> None:
             place = axes.get_yaxis_transform()
             axes.text(0.04, index, text, transform=place, va="center", size=6, style="italic")
     axes.set_xscale("log")
-    axes.set_xlim((shown[key].min() / 1.6, shown[key].max() * 1.6) if len(shown) else (1, 10))
+    low, high = (shown[key].min(), shown[key].max()) if len(shown) else (1, 10)
+    margin = max(1.6, (_LEAST_RANGE * low / high) ** 0.5)
+    axes.set_xlim(low / margin, high * margin)
     style.plain_log_ticks(axes.xaxis)
     axes.tick_params(axis="y", length=0)
     axes.tick_params(axis="x", labelsize=6)
@@ -84,7 +88,7 @@ def _figure(results: pd.DataFrame) -> Figure:
 def overview(study: Study) -> Items:
     columns = (*WHO, *COUNTS, BYTES, DURATION, ENERGY, FLASH, RAM, NOTE)
     caption = (
-        f"Means a handshake. {INTERVALS} Flash and RAM are bytes of the initiator's protocol "
+        f"Mean per handshake. {INTERVALS} Flash and RAM are bytes of the initiator's protocol "
         "library and application."
     )
     yield Table("matrix", "Every configuration", caption, study.results, columns, group_by="group")

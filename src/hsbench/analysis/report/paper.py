@@ -52,7 +52,7 @@ def _chart(
 
 
 def sizes(study: Study) -> Items:
-    caption = "Means a handshake. Each frame counts once, without PHY header, FCS and ACK."
+    caption = "Mean per handshake. Each frame counts once, without PHY header, FCS and ACK."
     columns = (*WHO, *COUNTS, *LAYER_COLUMNS, Column("bytes", "Total", 0), NOTE)
     yield Table(
         "table-1", "Messages and bytes (the paper's Table I)", caption, study.focus, columns
@@ -73,7 +73,7 @@ def time_and_energy(study: Study) -> Items:
         Column("per_cr2032", "Per CR2032", 0, interval=True),
     )
     caption = f"Of the measured board. {INTERVALS} {idle} {cell}"
-    yield Table("time-energy", "Time and energy a handshake", caption, rows, (*columns, NOTE))
+    yield Table("time-energy", "Time and energy per handshake", caption, rows, (*columns, NOTE))
     title = "Duration (the paper's Figure 4a)"
     yield _chart("figure-4a-duration", title, _ERROR_BARS, rows, DURATION)
     yield _chart("figure-4b-energy", "Energy (the paper's Figure 4b)", _ERROR_BARS, rows, ENERGY)
@@ -81,7 +81,7 @@ def time_and_energy(study: Study) -> Items:
     parts = {"above_idle_mj": (above, style.BLUE), "idle_mj": ("Idle", style.PALE)}
     yield _chart("energy-above-idle", "Total against above-idle energy", idle, rows, ENERGY, parts)
     scaled = {key: rows[key] / 1000 for key in rows if str(key).startswith("per_cr2032")}
-    thousands = Column("per_cr2032", "Handshakes a cell (thousands)", 0)
+    thousands = Column("per_cr2032", "Handshakes per cell (thousands)", 0)
     title = "Handshakes per CR2032 cell"
     yield _chart("cr2032", title, f"{cell} {_ERROR_BARS}", rows.assign(**scaled), thousands)
 

@@ -23,7 +23,8 @@ PHASES = {
 }
 _QUANTITIES = {"duration_ms": ("Time", "ms", 1), "energy_mj": ("Energy", "mJ", 2)}
 _CAPTION = (
-    "Means a handshake, in each board's own window. Other is parsing, hashing and symmetric crypto."
+    "Mean per handshake, in each board's own window. "
+    "Other is parsing, hashing and symmetric crypto."
 )
 
 

@@ -87,7 +87,7 @@ def ratios_to_edhoc(study: Study) -> Items:
     yield Table("ratios", "Ratios to EDHOC", caption, rows, columns, group_by="heading")
     shown = rows[rows["label"].isin(study.focus["label"])]
     if len(shown):
-        against = ", ".join(dict.fromkeys(shown["against"]))
+        against = " or ".join(dict.fromkeys(shown["against"]))
         caption = f"The dashed line is {against}. Error bars are 95 % intervals."
         yield Chart("ratios", "Ratios to EDHOC", caption, partial(_figure, shown))
 

@@ -58,6 +58,8 @@ def _figure(row: Row, messages: list[Row]) -> Figure:
             sizes.append((y - 0.2, f"{message['bytes']:,}", message["frames"]))
         total_bytes, frames = (sum(m[key] for m in messages) for key in ("bytes", "frames"))
         axes.text(1, lines + 1.4, "Total", ha="right", va="center", weight="bold")
+        if any(message["name_inferred"] for message in messages):
+            axes.text(0, lines + 1.4, "* inferred", va="center", size=6)
         for place, *cells in (*sizes, (lines + 1.4, f"{total_bytes:,}", frames)):
             for right, cell in zip((1.3, 1.52), cells, strict=True):
                 weight = "bold" if place > lines else "normal"

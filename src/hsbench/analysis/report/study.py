@@ -92,7 +92,8 @@ def _rank(word: str, known: Sequence[str]) -> int:
 def _order(run: Run) -> tuple[object, ...]:
     config, manifest = run.manifest.config, run.manifest
     place = (_rank(config.group, _GROUPS), config.group, _rank(run.name, PAPER))
-    return (*place, config.protocol != "edhoc", run.name, manifest.loss, manifest.source)
+    kind = (config.protocol != "edhoc", "cert" in run.name)
+    return (*place, *kind, run.name, manifest.loss, manifest.source)
 
 
 def _labelled(runs: Sequence[Run]) -> dict[str, Run]:

@@ -38,6 +38,7 @@ _LABEL_CHARACTERS = 44
 
 _SETTINGS: dict[str, Any] = {
     "text.parse_math": False,
+    "text.hinting": "no_hinting",  # so that text is as wide in every format as it was laid out
     "font.size": 7,
     "axes.titlesize": 7.5,
     "axes.titleweight": "bold",
@@ -101,7 +102,8 @@ def short_label(text: object) -> str:
 def plain_log_ticks(axis: Axis) -> None:
     """Label a logarithmic axis 1, 10, 100, since its usual labels are mathematics."""
     low, high = sorted(axis.get_view_interval())
-    axis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=12))
+    steps = (1,) if high > 60 * low else (1, 3) if high > 20 * low else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=12))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_formatter(NullFormatter())
 
@@ -113,10 +115,10 @@ def render(figure: Figure, file_format: str) -> bytes:
     return buffer.getvalue()
 
 
-def save_figure(figure: Figure, folder: Path, name: str) -> list[Path]:
+def save_figure(figure: Figure, folder: str | Path, name: str) -> list[Path]:
     """Write `name`.pdf, .svg and .png."""
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"{name}.{file_format}" for file_format in FORMATS]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    paths = [Path(folder, f"{name}.{file_format}") for file_format in FORMATS]
     for path, file_format in zip(paths, FORMATS, strict=True):
         path.write_bytes(render(figure, file_format))
     return paths

@@ -1,7 +1,7 @@
 """The cost of the transactions after a handshake, and of a whole session."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -59,30 +59,46 @@ def _crossovers(rows: pd.DataFrame) -> Iterator[Row]:
                 }
 
 
-def _curves(axes: Axes, rows: pd.DataFrame, key: str, crossings: list[Row]) -> None:
+def _cheapest(rows: list[Row], key: str, transactions: ArrayLike) -> NDArray[np.float64]:
+    """The least that a secured session of each length costs; NaN if that is not known."""
+    costs = [session_cost(row, key, transactions) for row in rows if row["protocol"] != "coap"]
+    return np.asarray(np.fmin.reduce([np.full(np.shape(transactions), np.nan), *costs]))
+
+
+def _curves(panels: Sequence[Axes], rows: list[Row], key: str, crossings: list[Row]) -> None:
+    """Totals, and below them their ratios to the cheapest, which part what the totals overlay."""
+    totals, ratios = panels
     counts = np.geomspace(1, _MAX_TRANSACTIONS, 81)
-    for index, row in enumerate(records(rows)):
-        marks = (index * 3 % 20, 20)
-        axes.plot(
-            counts, session_cost(row, key, counts), markevery=marks, **style.line_style(index)
-        )
+    for index, row in enumerate(rows):
+        look = style.line_style(index) | {"markevery": (index * 3 % 20, 20), "lw": 0.9, "ms": 3}
+        cost = session_cost(row, key, counts)
+        totals.plot(counts, cost, **look)
+        if row["protocol"] != "coap":
+            ratios.plot(counts, cost / _cheapest(rows, key, counts), **look)
     points = [(c["transactions"], c["total"]) for c in crossings if c["key"] == key]
-    axes.plot(*np.reshape(points, (-1, 2)).T, "o", ms=5.5, mfc="none", mec=style.BLACK, mew=0.6)
-    if rows[_COSTS[key][0]].isna().all():
-        axes.text(0.5, 0.5, "not recorded", transform=axes.transAxes, ha="center")
-        axes.set_ylim(1, 10)
-    axes.set(xscale="log", yscale="log", xlim=(1, _MAX_TRANSACTIONS), title=_COSTS[key][1])
-    axes.set_xlabel("Transactions a session")
-    axes.grid()
-    for axis in (axes.xaxis, axes.yaxis):
+    at, total = np.reshape(points, (-1, 2)).T
+    for axes, heights in ((totals, total), (ratios, total / _cheapest(rows, key, at))):
+        axes.plot(at, heights, "o", ms=5.5, mfc="none", mec=style.BLACK, mew=0.6)
+        if not any(np.isfinite(line.get_ydata()).any() for line in axes.lines):
+            axes.text(0.5, 0.5, "not recorded", transform=axes.transAxes, ha="center")
+            axes.set_ylim(1, 10)
+        axes.set(xscale="log", yscale="log", xlim=(1, _MAX_TRANSACTIONS))
+        axes.grid()
+    ratios.set(ylim=(0.93, max(2, ratios.get_ylim()[1])), xlabel="Transactions per session")
+    totals.set_title(_COSTS[key][1])
+    for axis in (totals.yaxis, ratios.yaxis, ratios.xaxis):
         style.plain_log_ticks(axis)
 
 
 def _figure(rows: pd.DataFrame, crossings: list[Row]) -> Figure:
-    height_in = 2.7 + 0.16 * (len(rows) // 4 + 1)
+    height_in = 4.0 + 0.16 * (len(rows) // 3 + 1)
     with style.new_figure(style.PAGE_IN, height_in, rows["source"]) as figure:
-        for axes, key in zip(figure.subplots(1, len(_COSTS)), _COSTS, strict=True):
-            _curves(axes, rows, key, crossings)
+        panels = figure.subplots(2, len(_COSTS), sharex=True)
+        for column, key in zip(panels.T, _COSTS, strict=True):
+            _curves(column, records(rows), key, crossings)
+        axes = panels[0, 0]
+        axes.set_ylabel("Total")
+        panels[1, 0].set_ylabel("× the cheapest secured")
         labels = [*map(style.short_label, rows["label"]), *["Crossover"] * bool(crossings)]
         columns = 4 if max(map(len, labels)) < 24 else 3
         figure.legend(axes.lines[: len(labels)], labels, loc="outside upper center", ncols=columns)
@@ -120,7 +136,8 @@ def sessions(study: Study) -> Items:
         crossings = sorted(_crossovers(alike), key=lambda c: (c["cost"], c["transactions"]))
         found += crossings
         name, title = f"session-cost-{str(response).split('-')[0]}", f"A session with {response}"
-        yield Chart(name, title, _MODEL, partial(_figure, alike, crossings))
+        caption = f"{_MODEL} A crossing without a ring is within the noise."
+        yield Chart(name, title, caption, partial(_figure, alike, crossings))
     title = "Where one choice overtakes another"
     if not found:
         yield Omission(title, "no two of these runs clearly cross")
