@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hsbench.harness.build import wolfcrypt
+from hsbench.harness.build import riot, wolfcrypt
 from hsbench.harness.build.cache import BUILD_TIMEOUT_S, cached, digest, file_digest
 from hsbench.harness.build.compiler import Compiler, compile_libraries, compiler_for
 from hsbench.harness.build.recipe import CLibrary, Recipe, RustLibrary, Target
@@ -65,6 +65,8 @@ def port_recipe(target: Target) -> Recipe:
 
 
 def build_image(target: Target) -> Image:
+    if target.port == "riot":
+        riot.check_folders()  # before any source is fetched
     protocol = _named_recipe(_PROTOCOL_RECIPES[target.config.protocol], target)
     return build_recipe(target, protocol)
 
@@ -86,8 +88,7 @@ def build_recipe(target: Target, protocol: Recipe) -> Image:
     def fill(folder: Path) -> None:
         archives = _archive(compiler, objects, image_id, folder)
         if target.port == "riot":
-            riot = importlib.import_module("hsbench.harness.build.riot")
-            riot.link(target, recipe, archives, folder)
+            riot.link(target, recipe, archives, image_id, folder / ELF, folder / MAP)
         else:
             _link(compiler, recipe, archives, folder)
         for archive in archives:

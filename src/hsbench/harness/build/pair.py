@@ -16,10 +16,16 @@ def obstacle(config: Config, port: Port, *, emulated: bool = False) -> str | Non
     if config.crypto == "cryptocell" and emulated:
         return "the emulated bench has no CryptoCell"
     if config.crypto == "cryptocell" and port != "riot":
-        return "the CryptoCell's library comes with RIOT; set RIOTBASE"
+        return "the CryptoCell's library comes with RIOT; set RIOTBASE and use --os riot"
+    if config.crypto == "cryptocell" and not _uses_curve(config):
+        return "only P-256 runs on the CryptoCell, and this configuration uses no curve"
     if config.crypto == "asm-ecb" and port == "host":
         return "a host has no ECB peripheral"
     return None
+
+
+def _uses_curve(config: Config) -> bool:
+    return config.protocol == "edhoc" or (config.protocol != "coap" and config.dtls.uses_curve)
 
 
 def build_pair(config: Config, port: Port, checkouts: Checkouts) -> Pair:

@@ -1,0 +1,72 @@
+# Compiles the RIOT images in the container that the release pins. Nothing is run.
+name: RIOT images
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+concurrency:
+  group: riot-${{ github.ref }}
+  cancel-in-progress: true
+
+env:
+  RIOT_RELEASE: "2026.07"
+
+jobs:
+  container:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    outputs:
+      image: ${{ steps.pin.outputs.image }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          repository: RIOT-OS/RIOT
+          ref: ${{ env.RIOT_RELEASE }}
+          sparse-checkout: makefiles
+          persist-credentials: false
+      - name: Read the container's digest
+        id: pin
+        run: |
+          digest=$(sed -n 's/^DOCKER_TESTED_IMAGE_REPO_DIGEST *:= *//p' makefiles/docker.inc.mk)
+          test -n "$digest"
+          echo "image=riot/riotbuild@sha256:$digest" >> "$GITHUB_OUTPUT"
+
+  build:
+    needs: container
+    runs-on: ubuntu-24.04
+    container:
+      image: ${{ needs.container.outputs.image }}
+      options: --init
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        set: [paper, paper-cryptocell]
+    env:
+      HSBENCH_CACHE: /var/cache/handshake-bench
+      RIOTBASE: RIOT
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/checkout@v4
+        with:
+          repository: RIOT-OS/RIOT
+          ref: ${{ env.RIOT_RELEASE }}
+          path: RIOT
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Install hsbench
+        run: |
+          python3.11 -m venv .venv
+          .venv/bin/pip install --constraint constraints.txt .
+      - run: .venv/bin/hsbench build ${{ matrix.set }} --os riot
+      - name: Show each image's memory
+        run: for map in "$HSBENCH_CACHE"/build/images/*/image.map; do .venv/bin/hsbench memory "$map"; done

@@ -1,0 +1,5 @@
+# DTLS and TLS on RIOT. docs/riot.md shows how to run this by hand.
+APPLICATION = hsbench_dtls
+
+include ../../common/riot/bench.mk
+include $(RIOTBASE)/Makefile.include

@@ -1,0 +1,7 @@
+#include "../../common/riot/port/port.h"
+
+int main(void)
+{
+    port_start();
+    return 0;
+}

@@ -1,0 +1,5 @@
+# EDHOC, OSCORE and plain CoAP on RIOT. docs/riot.md shows how to run this by hand.
+APPLICATION = hsbench_edhoc
+
+include ../../common/riot/bench.mk
+include $(RIOTBASE)/Makefile.include

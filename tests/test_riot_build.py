@@ -1,0 +1,184 @@
+"""How RIOT's build system is called, shown with a stand-in for it. RIOT itself is not compiled."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from hsbench.analysis.memory import analyze_map
+from hsbench.errors import ToolError
+from hsbench.harness.build import riot
+from hsbench.harness.build.cache import tree_digest
+from hsbench.harness.build.image import build_image
+from hsbench.harness.build.recipe import Target
+from hsbench.harness.build.riot_checkout import RELEASE
+from hsbench.harness.config.loader import load_config, load_configs
+from hsbench.paths import FIRMWARE, cache_dir
+
+STAND_IN = Path(__file__).parent / "firmware" / "riot"
+
+
+@pytest.fixture
+def base(tmp_path, monkeypatch):
+    """A stand-in checkout that no earlier run has built from. Its images leave the cache again."""
+    root = tmp_path / "RIOT"
+    (root / "boards" / "nrf52840dk").mkdir(parents=True)
+    (root / "core").mkdir()
+    (root / "VERSION").write_text(f"RIOT_VERSION = {RELEASE}\n")
+    shutil.copy(STAND_IN / "Makefile.include", root)
+    mark = os.urandom(16).hex()
+    hollow = (STAND_IN / "hollow.c").read_text()
+    (root / "core" / "hollow.c").write_text(f'{hollow}#ident "{mark}"\n')
+    monkeypatch.setenv("RIOTBASE", str(root))
+    yield root
+    for link in cache_dir("build", "images").glob("*/riot"):
+        if mark.encode() in (link.parent / "image.elf").read_bytes():
+            shutil.rmtree(link.resolve())
+            shutil.rmtree(link.parent)
+
+
+def build(name="edhoc-rpk-mutual", role="initiator"):
+    return build_image(Target(load_config(name), role, "riot"))
+
+
+def seen(base):
+    """The variables of the last build: name to words."""
+    lines = [line.split() for line in (base.parent / "seen").read_text().splitlines()]
+    return {name: words for name, *words in lines}
+
+
+def symbols(image):
+    with image.elf.open("rb") as file:
+        return {s.name for s in ELFFile(file).get_section_by_name(".symtab").iter_symbols()}
+
+
+@pytest.mark.parametrize("name", ["edhoc-rpk-mutual", "dtls-cert-mutual"])
+def test_our_archives_link_with_riots_flags_and_keep_their_components(base, name):
+    image = build(name)
+    assert image.image_id.encode() in image.elf.read_bytes()
+    assert seen(base)["APPLICATION"] == [f"hsbench_{name.partition('-')[0]}"]
+    on_riot = analyze_map(image.map)
+    on_bare = analyze_map(build_image(Target(load_config(name), "initiator")).map)
+    assert on_riot.complete
+    for component in ("protocol", "asymmetric", "symmetric"):
+        assert on_riot.total(component).flash == pytest.approx(
+            on_bare.total(component).flash, rel=0.01
+        )
+    assert on_riot.total("bench").static_ram >= 32768
+    assert on_riot.total("os").flash > 0
+
+
+def test_the_cryptocell_leaves_no_software_operation_in_the_image(base):
+    operations = {f"sp_ecc_{name}_256" for name in ("make_key", "secret_gen", "sign", "verify")}
+    assert operations <= symbols(build("dtls-cert-mutual"))
+    assert seen(base)["USEPKG"] == []
+    assert not operations & symbols(build("dtls-cert-mutual-cryptocell"))
+    assert seen(base)["USEPKG"] == ["driver_cryptocell_310"]
+
+
+def test_the_id_follows_riots_sources_and_ours(base, tmp_path, monkeypatch):
+    first = build()
+    (base / "build").mkdir()
+    (base / "build" / "left-by-another-project").touch()
+    assert build().image_id == first.image_id
+    (base / "core" / "sched.c").touch()
+    second = build()
+    assert second.image_id != first.image_id
+
+    ours = tmp_path / "my firmware"
+    shutil.copytree(FIRMWARE, ours, ignore=shutil.ignore_patterns("target"))
+    with (ours / "common" / "riot" / "bench.mk").open("a") as rules:
+        rules.write("USEMODULE += added\n")
+    monkeypatch.setattr(riot, "FIRMWARE", ours)
+    monkeypatch.setattr(riot, "_OURS", ours / "common" / "riot")
+    assert build().image_id != second.image_id
+    assert "added" in seen(base)["USEMODULE"]
+
+
+def test_the_release_and_commit_are_recorded(base, capsys):
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        return subprocess.check_output(["git", *identity, *arguments], cwd=base, text=True)
+
+    git("init", "-q")
+    git("commit", "-q", "--allow-empty", "-m", "Start")
+    assert build().versions["riot"].startswith(f"{RELEASE}+git.{git('rev-parse', 'HEAD')[:12]}+")
+    assert "warning" not in capsys.readouterr().err
+    (base / "VERSION").write_text("RIOT_VERSION = 2024.10\n")
+    assert build().versions["riot"].startswith("2024.10+")
+    assert f"written for RIOT {RELEASE}" in capsys.readouterr().err
+
+
+def test_the_build_writes_only_to_the_cache_and_ignores_riots_variables(base, monkeypatch):
+    for name in ("CFLAGS", "USEMODULE", "BUILD_DIR", "MAKEFLAGS", "https_proxy"):
+        monkeypatch.setenv(name, "USEPKG=inherited")
+    before = tree_digest(base), tree_digest(FIRMWARE / "edhoc" / "riot")
+    build()
+    assert (tree_digest(base), tree_digest(FIRMWARE / "edhoc" / "riot")) == before
+    variables = seen(base)
+    assert [name for name in variables if "inherited" in str(variables[name])] == ["https_proxy"]
+    for name in ("BINDIRBASE", "BUILD_DIR", "DLCACHE_DIR"):
+        assert Path(*variables[name]).is_relative_to(cache_dir())
+
+
+def test_the_module_that_sends_acks_is_chosen_by_its_name_in_the_checkout(base):
+    build()
+    assert "netdev_ieee802154_submac_soft_ack" in seen(base)["USEMODULE"]
+    submac = base / "sys" / "net" / "link_layer" / "ieee802154" / "submac.c"
+    submac.parent.mkdir(parents=True)
+    submac.write_text("MODULE_IEEE802154_SUBMAC_SOFT_ACK")
+    build()
+    assert "ieee802154_submac_soft_ack" in seen(base)["USEMODULE"]
+
+
+def test_the_application_builds_by_hand(base, tmp_path):
+    image = build()
+    make = ["make", "-C", FIRMWARE / "edhoc" / "riot", f"BINDIRBASE={tmp_path / 'bin'}"]
+    refused = subprocess.run(make, capture_output=True, text=True, timeout=60)
+    assert "Set IMAGE" in refused.stderr
+    subprocess.run([*make, f"IMAGE={image.elf.parent / 'riot'}"], check=True, timeout=60)
+    elf = tmp_path / "bin" / "nrf52840dk" / "hsbench_edhoc.elf"
+    assert image.image_id.encode() in elf.read_bytes()
+
+
+def test_a_failed_build_says_why_and_how_to_repeat_it(base):
+    (base / "core" / "hollow.c").write_text("#error no such header\n")
+    with pytest.raises(ToolError, match=r"(?s)RIOT's build failed.*no such header") as failure:
+        build()
+    command = str(failure.value).rpartition("To repeat it: ")[2].split()
+    env = {"PATH": os.environ["PATH"]}
+    again = subprocess.run(command, capture_output=True, text=True, timeout=60, env=env)
+    shutil.rmtree(Path(command[2]).parents[1])
+    assert "no such header" in again.stderr
+
+
+@pytest.mark.parametrize(
+    ("variable", "folder", "cause"),
+    [
+        ("RIOTBASE", None, "RIOTBASE is not set"),
+        ("RIOTBASE", "absent", "has no Makefile.include"),
+        ("RIOTBASE", "my RIOT", "a space; set RIOTBASE"),
+        ("RIOTBASE", "a;b", "';'; set RIOTBASE"),
+        ("HSBENCH_CACHE", "my cache", "a space; set HSBENCH_CACHE"),
+    ],
+)
+def test_an_unusable_folder_is_refused(hsbench, base, variable, folder, cause):
+    if folder not in (None, "absent"):
+        shutil.copytree(base, base.parent / folder)
+    env = {**os.environ, variable: str(base.parent / folder) if folder else ""}
+    done = hsbench("build", "edhoc-rpk-mutual", "--os", "riot", env=env, timeout_s=60)
+    assert done.returncode == 2
+    assert cause in done.stderr
+
+
+@pytest.mark.matrix
+def test_every_configuration_links(hsbench, base):
+    done = hsbench("build", "all", "--json", timeout_s=5400)
+    assert done.returncode == 0, done.stderr
+    document = json.loads(done.stdout)
+    assert (document["os"], document["skipped"]) == ("riot", {})
+    assert len(document["images"]) == 2 * len(load_configs(["all"]))
