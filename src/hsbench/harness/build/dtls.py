@@ -20,14 +20,14 @@ _PEERS: dict[Role, Role] = {"initiator": "responder", "responder": "initiator"}
 def recipe(target: Target) -> Recipe:
     config = target.config
     carrier = "datagrams.c" if config.protocol == "dtls" else "posts.c"
-    library = wolfssl if config.dtls.library == "wolfssl" else mbedtls
+    engine = wolfssl.recipe if config.dtls.library == "wolfssl" else mbedtls.recipe
     session = Recipe(
         libraries=(CLibrary("app", (_FOLDER / "session.c", _FOLDER / carrier)),),
         defines=_macros(config, target.role),
         include_dirs=(_FOLDER,),
         headers={"tls_credentials.h": _credentials(config, target.role)},
     )
-    return COAP + session + library.recipe(target)
+    return COAP + session + engine(target)
 
 
 def _macros(config: Config, role: Role) -> dict[str, str | int]:
