@@ -143,9 +143,9 @@ def test_frames_that_never_reach_the_air_are_made_good_by_a_repeat(seed, is_pack
 
 
 def test_one_part_of_a_long_certificate_is_no_copy_of_another():
-    frames = Link().all_frames(Dtls(certificate_bytes=2500).handshake())
+    frames = Link().all_frames(Dtls(certificate_bytes=3500).handshake())
     starts = [index for index, frame in enumerate(frames) if frame[21:23] == b"\xc4\x3a"]
-    assert len(starts) == 4
+    assert len(starts) == 6
     for lost in starts:
         (handshake,) = findings_of(frames[:lost] + frames[lost + 1 :]).handshakes
         assert "first fragment" in handshake.reason

@@ -113,11 +113,11 @@ def dissected(frames):
     """What `read_capture` makes of a default `Link`'s frames, without the cost of tshark."""
     result = []
     for number, raw in enumerate(frames, 1):
-        frame = Frame(number, number / 100, "ack", header_bytes=3, sequence=raw[2])
         if len(raw) > 3:
-            frame.kind, frame.header_bytes, frame.payload = "data", 21, raw[21:]
-            frame.destination, frame.source = raw[12:4:-1].hex(":"), raw[20:12:-1].hex(":")
-            frame.wants_ack = True
+            ends = raw[20:12:-1].hex(":"), raw[12:4:-1].hex(":")
+            frame = Frame(number, 0, "data", *ends, 21, raw[21:], sequence=raw[2], wants_ack=True)
+        else:
+            frame = Frame(number, 0, "ack", header_bytes=3, sequence=raw[2])
         result.append(frame)
     return result
 

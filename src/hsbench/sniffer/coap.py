@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hsbench.roles import Role
 from hsbench.sniffer.cursor import Cursor, TooShort
 from hsbench.sniffer.datagrams import Datagram
-from hsbench.sniffer.frame import Endpoint
+from hsbench.sniffer.endpoint import Endpoint
 from hsbench.sniffer.session import Labelled, missing
 
 OSCORE, URI_PATH, EDHOC, BLOCK2, BLOCK1 = 9, 11, 21, 23, 27

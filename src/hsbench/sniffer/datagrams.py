@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hsbench.sniffer import sixlowpan
-from hsbench.sniffer.frame import Endpoint
+from hsbench.sniffer.endpoint import Endpoint
 from hsbench.sniffer.mac import Transmission
-from hsbench.sniffer.sixlowpan import Piece
+from hsbench.sniffer.sixlowpan import Piece, UdpHeader
 
 _STALE_AFTER_FRAMES = 32
 """Once its sender has sent so many other frames, a tag belongs to a new datagram."""
@@ -68,7 +67,7 @@ def reassemble(transmissions: Iterable[Transmission]) -> Reassembly:
         if frame.kind == "udp":
             ends = Endpoint(link[0], frame.ports[0]), Endpoint(link[1], frame.ports[1])
             result.datagrams.append(_unfragmented(sent, *ends, frame.payload))
-        elif (piece := sixlowpan.parse(frame.payload, *link)) is None:
+        elif (piece := frame.piece) is None:
             result.unreadable_frames += 1
         elif piece.fragment:
             packet = latest.get((link, piece.fragment))
@@ -116,7 +115,7 @@ def _headless(packet: _Packet) -> Datagram:
     return Datagram(parts, *ends, b"", seen, seen, gap, packet.size_bytes)
 
 
-def _joined(packet: _Packet, udp: sixlowpan.UdpHeader) -> Datagram:
+def _joined(packet: _Packet, udp: UdpHeader) -> Datagram:
     parts = [sent for _, sent in packet.pieces.values()]
     size = packet.size_bytes - udp.expanded_bytes
     payload = b""

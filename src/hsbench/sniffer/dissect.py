@@ -6,7 +6,7 @@ and UDP in a plain IP capture). It stops at the MAC payload: `sixlowpan.py` says
 
 import gzip
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,18 +77,22 @@ def read_capture(path: Path, fcs: FcsMode = "auto") -> Capture:
         if len(frames) == MAX_PACKETS:
             raise InputError(f"{path}: more than {MAX_PACKETS:,} packets; {_SPLIT_HINT}")
         number, row = len(frames) + 1, _Row._make(line.split("\t"))
-        frames.append(frame := (_mac_frame if row.wpan__fcf else _ip_frame)(number, row))
+        frame = (_mac_frame if row.wpan__fcf else _ip_frame)(number, row)
         is_valid = row.wpan__fcs_ok not in ("0", "False")
         if row.wpan__fcs:
             data = (int(row.wpan__fcs, 16) & 0xFFFF).to_bytes(2, "little")
-            trailers.append(Trailer(frame, data, is_valid))
+            if fcs == "auto":
+                trailers.append(Trailer(frame, data, is_valid))
+            elif fcs == "absent":
+                frame = replace(frame, payload=frame.payload + data)
         elif not is_valid:  # a TI trailer or a 32-bit FCS, declared as such by ZEP or TAP
             frame.kind = "bad_fcs"
+        frames.append(frame)
 
     complaint = tshark.dissect(path, _arguments(), take_line)
     if complaint and not frames and "cut short" not in complaint:
         raise InputError(f"{path}: {complaint}")
-    warnings = judge_trailers(trailers, fcs)
+    warnings = judge_trailers(trailers)
     if not any(frame.kind == "ack" for frame in frames):
         for frame in frames:
             frame.ack_implied = frame.wants_ack

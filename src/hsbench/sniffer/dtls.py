@@ -15,8 +15,8 @@ from hsbench.sniffer.dtls_records import (
     is_dtls,
     parse_records,
 )
+from hsbench.sniffer.endpoint import Endpoint
 from hsbench.sniffer.findings import Protocol
-from hsbench.sniffer.frame import Endpoint
 from hsbench.sniffer.session import (
     APPLICATION_DATA,
     Labelled,

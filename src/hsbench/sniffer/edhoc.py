@@ -9,7 +9,7 @@ import cbor2
 from hsbench.roles import Role
 from hsbench.sniffer import coap
 from hsbench.sniffer.coap import Transfer
-from hsbench.sniffer.frame import Endpoint
+from hsbench.sniffer.endpoint import Endpoint
 from hsbench.sniffer.session import Labelled, Session, missing, peer
 
 ERROR = "error"

@@ -1,7 +1,9 @@
 """One captured packet, reduced to what the counting needs."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hsbench.sniffer import sixlowpan
 
 PHY_HEADER_BYTES = 6
 FCS_BYTES = 2
@@ -10,15 +12,6 @@ AIR_US_PER_BYTE = 32
 
 Kind = Literal["data", "ack", "udp", "secured", "bad_fcs", "tcp", "other"]
 """`data`, `ack`, `secured` and `bad_fcs` are IEEE 802.15.4; `udp` and `tcp` are plain IP."""
-
-
-class Endpoint(NamedTuple):
-    address: str
-    port: int
-
-    def __str__(self) -> str:
-        host = f"[{self.address}]" if ":" in self.address else self.address
-        return f"{host}:{self.port}"
 
 
 @dataclass(slots=True)
@@ -44,11 +37,16 @@ class Frame:
     ports: tuple[int, int] = (0, 0)
     ip_fragments: int = 1
 
-    @property
-    def length_bytes(self) -> int:
-        """Without FCS."""
-        return self.header_bytes + len(self.payload) + self.cut_bytes
+    length_bytes: int = field(init=False)
+    """Without FCS."""
+    air_bytes: int = field(init=False)
+    piece: sixlowpan.Piece | None = field(init=False, default=None)
+    """What a data frame carries of an IPv6 packet."""
 
-    @property
-    def air_bytes(self) -> int:
-        return 0 if self.kind == "udp" else PHY_HEADER_BYTES + self.length_bytes + FCS_BYTES
+    def __post_init__(self) -> None:
+        self.length_bytes = self.header_bytes + len(self.payload) + self.cut_bytes
+        self.air_bytes = (
+            0 if self.kind == "udp" else PHY_HEADER_BYTES + self.length_bytes + FCS_BYTES
+        )
+        if self.kind == "data":
+            self.piece = sixlowpan.parse(self.payload, self.source, self.destination)

@@ -21,7 +21,7 @@ from hsbench.sniffer.dtls_records import UNIFIED, parse_records
 from hsbench.sniffer.findings import Findings, Handshake, Message, SenderCount, Totals
 from hsbench.sniffer.frame import AIR_US_PER_BYTE, Frame
 from hsbench.sniffer.session import Labelled, Session, peer
-from hsbench.sniffer.tls import CERTIFICATE
+from hsbench.sniffer.tls import CERTIFICATE, CERTIFICATE_VERIFY
 from hsbench.sniffer.trailers import FcsMode
 
 
@@ -92,25 +92,27 @@ def _attach_headless(sessions: list[Session], headless: list[Datagram]) -> None:
                 is_same = first.datagram.parts[0].frame.source == datagram.source.address
                 direction = first.direction if is_same else peer(first.direction)
                 label = Labelled(datagram, direction, "unknown")
-                label.repeat = not session.problem and _has_whole_copy(label, session)
+                label.repeat = not session.problem and _is_made_good(label, session)
                 session.datagrams.append(label)
                 break
 
 
-def _has_whole_copy(headless: Labelled, session: Session) -> bool:
-    """Whether its sender also sent a whole datagram of its size, which is all that it shows.
+def _is_made_good(headless: Labelled, session: Session) -> bool:
+    """Whether a handshake that lacks no message is whole without a datagram known only by size.
 
-    A Certificate right next to it is no evidence: it may be another part of a long certificate.
+    It may have held one part of a long certificate, whose absence nothing else would show.
     """
     sent = [label for label in session.datagrams if label.direction == headless.direction]
     sent = _in_order([*sent, headless])
     place = next(index for index, label in enumerate(sent) if label is headless)
-    return any(
-        not label.datagram.gap
-        and label.datagram.packet_bytes == headless.datagram.packet_bytes
-        and not (label.name == CERTIFICATE and abs(index - place) == 1)
-        for index, label in enumerate(sent)
-    )
+    size = headless.datagram.packet_bytes
+    has_twin = any(o.datagram.packet_bytes == size and not o.datagram.gap for o in sent)
+    if not any(CERTIFICATE_VERIFY in label.name for label in sent[:place]):
+        for neighbour in sent[max(place - 1, 0) : place + 2]:
+            is_alike = neighbour.name == CERTIFICATE and neighbour.datagram.packet_bytes == size
+            if is_alike or (CERTIFICATE in neighbour.name.split(" + ") and not has_twin):
+                return False
+    return has_twin or any(label.repeat for label in session.datagrams)
 
 
 def _message(label: Labelled) -> Message:

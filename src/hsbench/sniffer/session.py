@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from hsbench.roles import Role
 from hsbench.sniffer.datagrams import Datagram
+from hsbench.sniffer.endpoint import Endpoint
 from hsbench.sniffer.findings import Protocol
-from hsbench.sniffer.frame import Endpoint
 
 APPLICATION_DATA = "ApplicationData"
 

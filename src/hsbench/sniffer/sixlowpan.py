@@ -11,7 +11,7 @@ from struct import Struct
 from typing import NamedTuple
 
 from hsbench.sniffer.cursor import Cursor, TooShort
-from hsbench.sniffer.frame import Endpoint
+from hsbench.sniffer.endpoint import Endpoint
 
 _IPV6_BYTES, _UDP_BYTES = 40, 8
 _UDP, _IPV6 = 17, 41

@@ -12,8 +12,8 @@ from itertools import accumulate
 from hsbench.roles import ROLES, Role
 from hsbench.sniffer import flights, tls
 from hsbench.sniffer.coap import OSCORE, URI_PATH, Part, Transfer
+from hsbench.sniffer.endpoint import Endpoint
 from hsbench.sniffer.findings import Protocol
-from hsbench.sniffer.frame import Endpoint
 from hsbench.sniffer.session import APPLICATION_DATA, Labelled, Session, joined_names, missing
 
 _RECORD_HEADER_BYTES, _MESSAGE_HEADER_BYTES = 5, 4

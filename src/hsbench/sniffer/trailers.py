@@ -45,12 +45,9 @@ def _looks_like_ti(trailers: Sequence[Trailer]) -> bool:
     )
 
 
-def judge_trailers(trailers: Sequence[Trailer], mode: FcsMode) -> list[str]:
+def judge_trailers(trailers: Sequence[Trailer]) -> list[str]:
     """Mark the damaged frames as `bad_fcs`, and return warnings."""
-    if mode == "absent":
-        for frame, data, _ in trailers:
-            frame.payload += data
-    if mode != "auto" or not trailers:
+    if not trailers:
         return []
     warnings = []
     bad = [trailer for trailer in trailers if not trailer.is_valid_fcs]
