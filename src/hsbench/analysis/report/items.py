@@ -13,6 +13,7 @@ from hsbench.analysis.report.study import Row, records
 ABSENT = "–"
 INTERVALS = "± is the wider side of the mean's 95 % interval."
 _ROWS_A_PAGE = 55
+_UNWRAPPED_CHARACTERS = 48
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,12 @@ class Table:
             blocks.append(markdown_table(header, rows, numeric))
         return "\n\n".join([*blocks, markdown(self.caption)]) + "\n"
 
+    def _latex_alignment(self, column: Column) -> str:
+        if column.digits is not None:
+            return "r"
+        longest = max(len(column.cell(row)) for row in records(self.data[[column.key]]))
+        return "p{20em}" if longest > _UNWRAPPED_CHARACTERS else "l"
+
     def _latex_rows(self) -> list[str]:
         lines = []
         for heading, rows in self.groups():
@@ -98,9 +105,7 @@ class Table:
 
     def to_latex(self) -> str:
         """A float that shrinks to the text's width, or a `longtable` if it would pass a page."""
-        layout = "".join(
-            "p{12em}" if c is NOTE else "l" if c.digits is None else "r" for c in self.columns
-        )
+        layout = "".join(map(self._latex_alignment, self.columns))
         caption = (
             rf"\caption{{{latex(self.title)}. {latex(self.caption)}}}\label{{tab:{self.name}}}"
         )

@@ -30,7 +30,7 @@ LAYER_COLUMNS = tuple(Column(key, name, 0) for key, (name, _) in LAYERS.items())
 DURATION = Column("duration_ms", "Time (ms)", 1, interval=True)
 ENERGY = Column("energy_mj", "Energy (mJ)", 2, interval=True)
 BYTES = Column("bytes", "Bytes", 0)
-FLASH, RAM = Column("flash", "Flash", 0), Column("ram", "RAM", 0)
+FLASH, RAM = Column("flash", "Flash (B)", 0), Column("ram", "RAM (B)", 0)
 COUNTS = (Column("messages", "Messages", 0), Column("frames", "Frames", 0))
 
 _ERROR_BARS = "Error bars are 95 % intervals of the mean."

@@ -148,5 +148,8 @@ def sessions(study: Study) -> Items:
         Column("cheaper_after", "Cheaper in long ones"),
         Column("transactions", "Equal at (transactions)", 1),
     )
-    caption = f"{_MODEL} A pair is listed if the 95 % intervals of its transactions lie apart."
+    caption = (
+        f"{_MODEL} A pair is listed if the 95 % intervals of its transactions lie apart, "
+        "which for time and energy takes many handshakes or transactions."
+    )
     yield Table("crossovers", title, caption, pd.DataFrame(found), columns, group_by="response")
