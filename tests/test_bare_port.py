@@ -6,8 +6,9 @@ import math
 import struct
 
 import pytest
-from support.shell import shells, simulator  # noqa: F401
+from support.shell import shell_image, shells, simulator  # noqa: F401
 
+from hsbench.harness.emulator.image import read_image
 from hsbench.harness.run.consoles import FirmwareFault
 from hsbench.roles import ROLES
 
@@ -62,7 +63,7 @@ def test_acks_and_backoff_keep_the_standards_times(shells):
         if after.is_ack:
             assert 192 <= gap_us <= 200
         elif after.data[MAC_HEADER] >> 3 == 0b11100:  # not the first fragment
-            whole, late_us = divmod(gap_us - 640 - 128 - 40, 320)  # spacing, CCA, ramp-up
+            whole, late_us = divmod(gap_us - 640 - 128 - 2 * 40, 320)  # spacing, CCA, ramps
             assert late_us <= 20
             periods.add(whole)
     assert periods == set(range(2**3))
@@ -198,3 +199,16 @@ def test_a_fault_prints_a_record_and_a_reset_mends_it(shells, word, number, reas
     pair.consoles.expect("initiator", "boot", 1, booting=True)
     pair.ask("initiator", "net", 1, 26)
     assert pair.transfer(1, 10)[1]["answer"] == 10
+
+
+def test_an_overflow_is_reported_while_the_fpu_is_in_use(shells):
+    with pytest.raises(FirmwareFault, match="stack overflow"):
+        shells().ask("initiator", "stack", 33_000, 1)
+
+
+def test_a_panic_prints_a_record(shells):
+    """embassy-nrf panics if it is started twice."""
+    functions = read_image(shell_image().elf, with_symbols=True).functions
+    (bring_up,) = (address for address, name in functions if "bring_up" in name)
+    with pytest.raises(FirmwareFault, match="panic in the port"):
+        shells().ask("initiator", "jump", bring_up | 1)

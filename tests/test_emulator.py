@@ -19,6 +19,9 @@ from support.shell import shell_image, shells, simulator  # noqa: F401
 
 from hsbench.errors import InputError, ToolError
 from hsbench.harness.bench.spec import BenchSpec, load_bench
+from hsbench.harness.build.image import build_image
+from hsbench.harness.build.recipe import Target
+from hsbench.harness.config.loader import load_config
 from hsbench.harness.emulator.bench import EmulatedBench, loss_chances, open_emulated
 from hsbench.harness.emulator.current import Supply
 from hsbench.harness.emulator.profile import flame_graph
@@ -141,6 +144,16 @@ def test_cryptocell_times_hold_for_slow_and_fast_code(shells, letter, published_
     assert pair.ask("initiator", "compute", 100, ord("t"))["answer"] < 10
 
 
+@pytest.mark.parametrize(
+    "name", ["edhoc-dh-rpk-suite0", pytest.param("dtls-cert-mutual-p521", marks=pytest.mark.matrix)]
+)
+def test_the_cryptocell_bench_refuses_other_curves(simulator, name):
+    bench = EmulatedBench(simulator, BenchSpec(emulator=EmulatorSpec(p256="cryptocell")))
+    elf = build_image(Target(load_config(name), "initiator")).elf
+    with pytest.raises(InputError, match="another curve than P-256"):
+        bench.boards["initiator"].flash(elf)
+
+
 def test_frames_are_acknowledged_while_the_cryptocell_works(shells):
     pair = shells(p256="cryptocell")
     pair.tell("responder", "compute", 100, ord("v"))
@@ -200,6 +213,18 @@ def test_a_peripheral_that_is_not_emulated_is_named(shells):
         shells().ask("initiator", "peek", 0x40003000)
 
 
+@pytest.mark.parametrize(
+    ("register", "value", "message"),
+    [(0x4000102C, 1, "CCASTART needs the radio in RXIDLE"), (0x4000166C, 1, "only by energy")],
+    ids=["started while receiving", "carrier sense without the correlator"],
+)
+def test_an_assessment_that_the_chip_would_not_make_is_refused(shells, register, value, message):
+    pair = shells()
+    with pytest.raises(ToolError, match=message):
+        pair.ask("initiator", "poke", register, value)
+        pair.transfer(1, 10)
+
+
 def test_only_an_arm_image_is_flashed(simulator, tmp_path):
     board = EmulatedBench(simulator, load_bench(None)).boards["initiator"]
     (tmp_path / "text").write_text("no ELF")
@@ -242,7 +267,7 @@ def test_renode_holds_no_socket_and_its_death_is_reported():
     assert children(os.getpid()) == before
 
 
-def test_renode_dies_with_its_parent(tmp_path):
+def test_renode_dies_with_its_parent_and_leaves_no_files(tmp_path):
     script = """if True:
         from hsbench.harness.bench.spec import load_bench
         from hsbench.harness.emulator.bench import open_emulated
@@ -263,3 +288,4 @@ def test_renode_dies_with_its_parent(tmp_path):
     while not has_ended(renode) and time.monotonic() < deadline:
         time.sleep(0.05)
     assert has_ended(renode)
+    assert not list(tmp_path.iterdir())

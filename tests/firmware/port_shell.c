@@ -9,6 +9,11 @@
 
 #define COMMAND(name) static void name(__unused uint32_t first, __unused uint32_t second)
 
+#define PAINT 0x5A
+
+/* The two ends of the interrupts' stack. */
+extern uint8_t __heap_end[], __interrupt_stack_top[];
+
 static uint8_t datagram[PLATFORM_MAX_DATAGRAM + 1];
 static uint32_t answer;
 
@@ -98,8 +103,12 @@ COMMAND(allocate)
     }
 }
 
+/* How many bytes; and if the second number is not 0, exceptions must also save the FPU. */
 COMMAND(stack)
 {
+    if (second) {
+        __asm__ volatile("vmov s0, %0" : : "r"(second) : "s0");
+    }
     volatile uint8_t bytes[first];
     bytes[0] = 1;
     count_down(bytes[0]);
@@ -108,6 +117,19 @@ COMMAND(stack)
 COMMAND(peek)
 {
     answer = *(volatile uint32_t *)first;
+}
+
+COMMAND(poke)
+{
+    *(volatile uint32_t *)first = second;
+}
+
+/* Answers how many bytes of the interrupts' stack have not been used since boot. */
+COMMAND(untouched)
+{
+    while (__heap_end[answer] == PAINT) {
+        answer++;
+    }
 }
 
 COMMAND(jump)
@@ -124,9 +146,9 @@ COMMAND(trap)
 static const struct {
     const char *word;
     void (*run)(uint32_t, uint32_t);
-} commands[] = {ENTRY(net),   ENTRY(send),    ENTRY(take),    ENTRY(prepare),  ENTRY(compute),
-                ENTRY(await), ENTRY(entropy), ENTRY(encrypt), ENTRY(allocate), ENTRY(stack),
-                ENTRY(peek),  ENTRY(jump),    ENTRY(trap)};
+} commands[] = {ENTRY(net),   ENTRY(send),    ENTRY(take),      ENTRY(prepare),  ENTRY(compute),
+                ENTRY(await), ENTRY(entropy), ENTRY(encrypt),   ENTRY(allocate), ENTRY(stack),
+                ENTRY(peek),  ENTRY(poke),    ENTRY(untouched), ENTRY(jump),     ENTRY(trap)};
 
 static void report(const char *word)
 {
@@ -157,6 +179,7 @@ static void obey(const char *line)
 
 void __wrap_bench_main(void)
 {
+    memset(__heap_end, PAINT, (uintptr_t)__interrupt_stack_top - (uintptr_t)__heap_end);
     report("boot");
     for (;;) {
         platform_wait(PLATFORM_CONSOLE, PLATFORM_FOREVER);

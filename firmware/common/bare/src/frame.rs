@@ -13,6 +13,8 @@ const ACK_REQUEST: u16 = 1 << 5;
 const VERSION_2006: u16 = 1 << 12;
 /// One PAN identifier and two 64-bit addresses.
 const ADDRESSING: u16 = 1 << 6 | 3 << 10 | 3 << 14;
+/// Security, and what the standard's 2015 edition added. Each moves the payload.
+const OTHER_LAYOUTS: u16 = 1 << 3 | 1 << 8 | 1 << 9 | 1 << 13;
 
 /// An EUI-64, most significant byte first.
 pub type Address = [u8; 8];
@@ -86,8 +88,19 @@ impl Frame {
     }
 
     pub fn is_data_on(&self, route: &Route) -> bool {
-        self.control() & (TYPE | ADDRESSING) == DATA | ADDRESSING
+        self.control() & (TYPE | ADDRESSING | OTHER_LAYOUTS) == DATA | ADDRESSING
             && self.bytes().get(3..HEADER_BYTES) == Some(&route.0)
+    }
+
+    /// Whether it holds link-local UDP with compressed headers, or a fragment of such a datagram.
+    /// smoltcp must see nothing else: a malformed extension header makes it panic.
+    pub fn carries_udp(&self) -> bool {
+        let is_udp = |iphc: &[u8]| matches!(iphc, [0x7C..=0x7F, 0x33, 0xF0..=0xF7, ..]);
+        match self.bytes().get(HEADER_BYTES..).unwrap_or_default() {
+            [0xC0..=0xC7, _, _, _, first_fragment @ ..] => is_udp(first_fragment),
+            [0xE0..=0xE7, ..] => true,
+            whole => is_udp(whole),
+        }
     }
 }
 

@@ -149,7 +149,7 @@ impl Mac {
     fn on_csma_alarm(&mut self) {
         match self.step {
             Step::BackingOff if radio::assess() => self.step = Step::Assessing,
-            // The radio is taken up by an ACK of our own.
+            // The radio is taken up by an incoming frame, or by our ACK of one.
             Step::BackingOff => self.channel_busy(),
             Step::AwaitingAck if self.transmissions > MAX_FRAME_RETRIES => self.give_up(),
             Step::AwaitingAck => self.back_off(),
@@ -162,7 +162,10 @@ impl Mac {
             (Event::Received { intact: true }, _) => self.on_frame(),
             (Event::Received { intact: false }, _) => radio::listen_again(),
             (Event::ChannelClear, Step::Assessing) => self.transmit(),
-            (Event::ChannelBusy, Step::Assessing) => self.channel_busy(),
+            (Event::ChannelBusy, Step::Assessing) => {
+                radio::listen(&mut self.incoming);
+                self.channel_busy();
+            }
             (Event::ChannelClear | Event::ChannelBusy, _) => {}
             (Event::Sent, step) => {
                 radio::listen(&mut self.incoming);
@@ -214,9 +217,6 @@ impl Mac {
         radio::disable();
         self.reply = Frame::ack(self.incoming.sequence());
         Alarm::Reply.set(end_us.wrapping_add(TURNAROUND_US - radio::RAMP_UP_US));
-        if self.step == Step::Assessing {
-            self.channel_busy();
-        }
     }
 }
 

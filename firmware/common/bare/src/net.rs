@@ -1,6 +1,7 @@
 //! One UDP socket on smoltcp's 6LoWPAN, which runs in the lowest interrupt.
 
 use core::cell::UnsafeCell;
+use core::iter;
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicBool, Ordering, compiler_fence};
 
@@ -149,7 +150,8 @@ impl phy::Device for Link {
     type TxToken<'a> = Sender;
 
     fn receive(&mut self, _now: Instant) -> Option<(Frame, Sender)> {
-        Some((self.local.take().or_else(mac::receive)?, Sender))
+        let from_air = || iter::from_fn(mac::receive).find(Frame::carries_udp);
+        Some((self.local.take().or_else(from_air)?, Sender))
     }
 
     fn transmit(&mut self, _now: Instant) -> Option<Sender> {

@@ -10,13 +10,16 @@ use embassy_nrf::interrupt::typelevel::{self, Binding};
 use embassy_nrf::pac::RADIO;
 use embassy_nrf::pac::common::{RW, Reg};
 use embassy_nrf::pac::radio::vals::{Crcstatus, Ru, State};
-use embassy_nrf::radio::{InterruptHandler, ieee802154::Radio};
+use embassy_nrf::radio::InterruptHandler;
+use embassy_nrf::radio::ieee802154::{Cca, Radio};
 use embassy_nrf::{Peri, peripherals};
 
 use crate::frame::Frame;
 
 /// From a disabled radio to the first bit, with fast ramp-up.
 pub const RAMP_UP_US: u32 = 40;
+/// In decibels above -92 dBm.
+const BUSY_ENERGY: u8 = 20;
 
 static DRIVER: Mutex<RefCell<Option<Radio<'static>>>> = Mutex::new(RefCell::new(None));
 
@@ -33,7 +36,12 @@ pub enum Event {
 }
 
 pub fn init(peripheral: Peri<'static, peripherals::RADIO>) {
-    let driver = Radio::new(peripheral, HandledByMac);
+    let mut driver = Radio::new(peripheral, HandledByMac);
+    // The driver's default is carrier sense with the correlator off, which misses a frame that
+    // has already begun.
+    driver.set_cca(Cca::EnergyDetection {
+        ed_threshold: BUSY_ENERGY,
+    });
     RADIO.modecnf0().modify(|w| w.set_ru(Ru::Fast));
     interrupt::free(|cs| DRIVER.borrow(cs).replace(Some(driver)));
 }
@@ -55,6 +63,7 @@ pub fn disable() {
         RADIO.tasks_disable().write_value(1);
         while RADIO.state().read().state() != State::Disabled {}
     }
+    RADIO.events_framestart().write_value(0);
     RADIO.events_end().write_value(0);
     RADIO.events_ccaidle().write_value(0);
     RADIO.events_ccabusy().write_value(0);
@@ -66,28 +75,33 @@ pub fn listen(buffer: &mut Frame) {
     disable();
     RADIO.packetptr().write_value(&raw mut *buffer as u32);
     RADIO.shorts().write(|w| w.set_rxready_start(true));
-    RADIO.intenset().write(|w| {
-        w.set_end(true);
-        w.set_ccaidle(true);
-        w.set_ccabusy(true);
-    });
+    RADIO.intenset().write(|w| w.set_end(true));
     compiler_fence(Ordering::SeqCst);
     RADIO.tasks_rxen().write_value(1);
 }
 
 /// After a reception: receives the next frame into the same buffer.
 pub fn listen_again() {
+    RADIO.events_framestart().write_value(0);
     compiler_fence(Ordering::SeqCst);
     RADIO.tasks_start().write_value(1);
 }
 
-/// Starts a clear channel assessment while reception goes on. False if it is not listening.
+/// Stops listening and starts a clear channel assessment, since the radio cannot do both.
+/// False, and nothing changes, if a frame is coming in or the radio is not listening.
 pub fn assess() -> bool {
-    let listening = RADIO.state().read().state() == State::Rx;
-    if listening {
-        RADIO.tasks_ccastart().write_value(1);
+    let listening = matches!(RADIO.state().read().state(), State::RxRu | State::Rx);
+    if !listening || RADIO.events_framestart().read() != 0 {
+        return false;
     }
-    listening
+    disable();
+    RADIO.shorts().write(|w| w.set_rxready_ccastart(true));
+    RADIO.intenset().write(|w| {
+        w.set_ccaidle(true);
+        w.set_ccabusy(true);
+    });
+    RADIO.tasks_rxen().write_value(1);
+    true
 }
 
 /// Sends `frame`, which must stay where it is, and switches off. It goes through the disabled

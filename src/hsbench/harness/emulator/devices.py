@@ -51,6 +51,10 @@ class EmulatedBoard:
     def trigger(self) -> None:
         self._ask("trigger")
 
+    def overhear(self, frame: bytes) -> None:
+        """A frame from a third radio, with its FCS, begins now. Only this board hears it."""
+        self._ask("overhear", data=base64.b64encode(frame).decode())
+
     def _ask(self, action: str, **arguments: object) -> None:
         self._simulator.ask(action, board=self._index, **arguments)
 

@@ -24,8 +24,7 @@ LISTEN_MA = Constant(6.26, f"{_DATASHEET}: RX at 1 Mbit/s with the crystal, DC/D
 TRANSMIT_MA = Constant(6.40, f"{_DATASHEET}: TX at 0 dBm, 1 Mbit/s, with the crystal, DC/DC")
 CPU_MA = Constant(3.3, f"{_DATASHEET}: CPU at 64 MHz from flash, DC/DC (ICPU0)")
 
-_RECALLED = "nRF52840 Product Specification, from memory and unverified"
-_BABBLESIM = "BabbleSim's model of the nRF52833 radio (NHW_RADIO_timings.c), second-hand"
+_BABBLESIM = "Nordic's model of the nRF52833 for BabbleSim (ext_nRF_hw_models)"
 _WOLFSSL = "wolfSSL 3.15.7 on the nRF52840's CryptoCell 310 (IDE/CRYPTOCELL/README.md)"
 
 SAMPLE_RATE_HZ = Constant(4000, "the Otii Arc's")
@@ -36,9 +35,9 @@ TIMINGS_US = {
     "fast_ramp_up": Constant(40, _BABBLESIM),
     "ramp_up": Constant(130, _BABBLESIM),
     "tx_disable": Constant(21, _BABBLESIM),
-    "rng_start": Constant(128, _RECALLED),
-    "rng_byte": Constant(120, f"{_RECALLED}: with bias correction"),
-    "ecb_block": Constant(7.2, _RECALLED),
+    "rng_start": Constant(128, _BABBLESIM),
+    "rng_byte": Constant(120, f"{_BABBLESIM}: with bias correction"),
+    "ecb_block": Constant(7.2, _BABBLESIM),
 }
 
 CRYPTOCELL_MS = {

@@ -114,7 +114,7 @@ def start_simulator() -> Iterator[Simulator]:
     ):
         try:
             process = subprocess.Popen(
-                command,
+                [*command, scratch],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -18,6 +18,8 @@ class Core : CortexM
     const uint InformationStart = 0x10000000;
     const uint InformationBytes = 0x2000;
     const int HardFault = 3;
+    // The chip's RAM does not start out as zeros.
+    static readonly byte[] Unset = Enumerable.Repeat((byte)0xCD, (int)RamBytes).ToArray();
 
     public static Core Create(string name, Board board)
     {
@@ -66,7 +68,7 @@ class Core : CortexM
     {
         Reset();
         Nvic.Reset();
-        Ram.ZeroAll();
+        Ram.WriteBytes(0, Unset);
         Hidden<Action>("TlibInvalidateTranslationCache")();
         TlibCleanWfiProcState();
         SP = flash.ReadDoubleWord(0);

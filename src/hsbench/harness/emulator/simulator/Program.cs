@@ -26,6 +26,8 @@ static class Program
         var replies = Console.Out;
         Console.SetOut(Console.Error);
         Serve(replies);
+        // Input ends only if the parent was killed, and so cannot remove the scratch folder.
+        Directory.Delete(arguments[1], recursive: true);
         Environment.Exit(0);
     }
 
@@ -60,6 +62,9 @@ static class Program
                 return null;
             case "trigger":
                 board.Gpiote.Pulse();
+                return null;
+            case "overhear":
+                board.Radio.Overhear(request.Data);
                 return null;
             case "run":
                 pair.Run(request.DurationNs * Time.Nanosecond, request.UntilLine);

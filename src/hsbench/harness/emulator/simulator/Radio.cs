@@ -1,13 +1,14 @@
 using System;
 
 // The RADIO peripheral in IEEE 802.15.4 mode. A frame is received only if the radio listened from
-// its first bit to its last. Events in the middle of a frame are not raised.
+// its first bit to its last. Of the events in mid-frame, only a receiver's FRAMESTART is raised.
 class Radio(Board board) : Peripheral(board, 1)
 {
     const int TxEnable = 0x000, RxEnable = 0x004, Start = 0x008, Stop = 0x00C, Disable = 0x010;
     const int CcaStart = 0x02C, CcaStop = 0x030;
     const int Ready = 0x100, End = 0x10C, Disabled = 0x110, CrcOk = 0x130, CcaIdle = 0x144;
     const int CcaBusy = 0x148, TxReady = 0x154, RxReady = 0x158, PhyEnd = 0x16C;
+    const int FrameStart = 0x138, CrcError = 0x134, CcaControl = 0x66C;
     const int CrcStatus = 0x400, PacketPointer = 0x504, Frequency = 0x508, Mode = 0x510;
     const int StateRegister = 0x550, ModeConfig = 0x650, Power = 0xFFC;
     const uint Ieee802154 = 15;
@@ -42,19 +43,29 @@ class Radio(Board board) : Peripheral(board, 1)
         Enter(State.Off);
     }
 
-    public void Expect(Transmission frame) => arrival.At(frame.End, () =>
+    public void Expect(Transmission frame)
     {
-        var listened = state == State.Rx && since <= frame.Start && frequency == frame.Frequency;
-        if (listened && !frame.Broken)
+        bool Listened() =>
+            state == State.Rx && since <= frame.Start && frequency == frame.Frequency
+            && !frame.Broken;
+        header.At(frame.Start + PhyHeaderBytes * Board.Settings.Timing("air_byte"), () =>
         {
-            // The FCS is not stored; the link quality takes its place.
-            var bytes = frame.Bytes;
-            Board.WriteRam(buffer, [(byte)bytes.Length, .. bytes[..^FcsBytes], LinkQuality]);
-            this[CrcStatus] = 1;
-            Enter(State.RxIdle);
-            Signal(CrcOk, End, PhyEnd);
-        }
-    });
+            if (Listened())
+            {
+                Signal(FrameStart);
+            }
+        });
+        arrival.At(frame.End, () =>
+        {
+            if (Listened())
+            {
+                Receive(frame.Bytes);
+            }
+        });
+    }
+
+    // A frame from a third radio, FCS included, that only this one hears.
+    public void Overhear(byte[] bytes) => Expect(Beginning(bytes));
 
     // A task that the present state does not allow does nothing, as on the chip.
     protected override bool Trigger(int task)
@@ -84,8 +95,12 @@ class Radio(Board board) : Peripheral(board, 1)
             case (Disable, _):
                 FinishDisabling();
                 break;
-            case (CcaStart, State.RxIdle or State.Rx):
+            case (CcaStart, State.RxIdle):
                 Assess();
+                break;
+            case (CcaStart, _):
+                // Nordic's own model ignores it, and the result would never come.
+                Board.Fail("CCASTART needs the radio in RXIDLE");
                 break;
             case (CcaStop, _):
                 assessment.Cancel();
@@ -161,25 +176,43 @@ class Radio(Board board) : Peripheral(board, 1)
 
     void Assess()
     {
+        var (mode, threshold) = (this[CcaControl] & 7, this[CcaControl] >> 8 & 0xFF);
+        if (mode != 0 || threshold == 0)
+        {
+            Board.Fail("CCA is emulated only by energy, with a threshold above the noise");
+        }
         var began = Board.Now;
         assessment.After(
             Board.Settings.Timing("cca"),
             () => Signal(Board.Air.Busy(frequency, began, Board.Now) ? CcaBusy : CcaIdle));
     }
 
+    void Receive(byte[] bytes)
+    {
+        // The FCS is not stored; the link quality takes its place.
+        var content = bytes[..Math.Max(bytes.Length - FcsBytes, 0)];
+        Board.WriteRam(buffer, [(byte)bytes.Length, .. content, LinkQuality]);
+        var intact = bytes.AsSpan(content.Length).SequenceEqual(Fcs(content));
+        this[CrcStatus] = intact ? 1u : 0u;
+        Enter(State.RxIdle);
+        Signal(intact ? CrcOk : CrcError, End, PhyEnd);
+    }
+
+    Transmission Beginning(byte[] bytes) => new()
+    {
+        Sender = Board,
+        Frequency = frequency,
+        Start = Board.Now,
+        End = Board.Now + (PhyHeaderBytes + bytes.Length) * Board.Settings.Timing("air_byte"),
+        Bytes = bytes,
+    };
+
     void Transmit()
     {
         var length = Math.Max(Board.ReadRam(this[PacketPointer], 1)[0] & 0x7F, FcsBytes);
         var bytes = Board.ReadRam(this[PacketPointer] + 1, length - FcsBytes);
         Enter(State.Tx);
-        sending = new Transmission
-        {
-            Sender = Board,
-            Frequency = frequency,
-            Start = since,
-            End = since + (PhyHeaderBytes + length) * Board.Settings.Timing("air_byte"),
-            Bytes = [.. bytes, .. Fcs(bytes)],
-        };
+        sending = Beginning([.. bytes, .. Fcs(bytes)]);
         Board.Air.Send(sending);
         change.At(sending.End, () =>
         {
@@ -189,7 +222,7 @@ class Radio(Board board) : Peripheral(board, 1)
     }
 
     readonly Alarm change = board.NewAlarm(), assessment = board.NewAlarm();
-    readonly Alarm arrival = board.NewAlarm();
+    readonly Alarm header = board.NewAlarm(), arrival = board.NewAlarm();
     State state;
     long since;
     uint frequency, buffer;
