@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hsbench.roles import ROLES, Role
+from hsbench.roles import ROLES, Role, peer
 from hsbench.sniffer import dtls13, tls
 from hsbench.sniffer.datagrams import Datagram
 from hsbench.sniffer.dtls_records import (
@@ -23,7 +23,6 @@ from hsbench.sniffer.session import (
     Session,
     joined_names,
     missing,
-    peer,
 )
 
 _CLIENT_HELLO, _SERVER_HELLO, _HELLO_VERIFY_REQUEST = 1, 2, 3

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from hsbench.roles import ROLES, Role
+from hsbench.roles import ROLES, Role, peer
 from hsbench.sniffer import flights, tls
 from hsbench.sniffer.dtls_records import UNIFIED, Record
-from hsbench.sniffer.session import APPLICATION_DATA, missing, peer
+from hsbench.sniffer.session import APPLICATION_DATA, missing
 
 ACK_NAME = "ACK"
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import cbor2
 
-from hsbench.roles import Role
+from hsbench.roles import Role, peer
 from hsbench.sniffer import coap
 from hsbench.sniffer.coap import Transfer
 from hsbench.sniffer.endpoint import Endpoint
-from hsbench.sniffer.session import Labelled, Session, missing, peer
+from hsbench.sniffer.session import Labelled, Session, missing
 
 ERROR = "error"
 COMBINED_REQUEST = "message_3 + OSCORE request"

@@ -14,13 +14,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hsbench.roles import peer
 from hsbench.sniffer import coap, dtls, edhoc, mac, tls_over_coap
 from hsbench.sniffer.datagrams import Datagram, Reassembly, reassemble
 from hsbench.sniffer.dissect import read_capture
 from hsbench.sniffer.dtls_records import UNIFIED, parse_records
 from hsbench.sniffer.findings import Findings, Handshake, Message, SenderCount, Totals
 from hsbench.sniffer.frame import AIR_US_PER_BYTE, Frame
-from hsbench.sniffer.session import Labelled, Session, peer
+from hsbench.sniffer.session import Labelled, Session
 from hsbench.sniffer.tls import CERTIFICATE, CERTIFICATE_VERIFY
 from hsbench.sniffer.trailers import FcsMode
 

@@ -33,10 +33,6 @@ class Session:
     """Which message is missing, or how the handshake failed."""
 
 
-def peer(role: Role) -> Role:
-    return "responder" if role == "initiator" else "initiator"
-
-
 def joined_names(names: Iterable[str]) -> str:
     """The name of a datagram that holds several messages."""
     return " + ".join(dict.fromkeys(names))
