@@ -1,21 +1,18 @@
 """The bare port among other radios: foreign, corrupt and malformed frames."""
 
 # ruff: noqa: F811 (the fixtures are imported)
-import binascii
 import random
 import struct
 
 from support.shell import shells, simulator  # noqa: F401
+from support.wire import fcs
 
 INITIATOR, RESPONDER = 0x0268736200000001, 0x0268736200000002
 INTERRUPT_STACK_BYTES = 8192
 
 
 def with_fcs(content):
-    def mirrored(data):
-        return bytes(int(f"{byte:08b}"[::-1], 2) for byte in data)
-
-    return content + mirrored(binascii.crc_hqx(mirrored(content), 0).to_bytes(2, "big"))
+    return content + fcs(content)
 
 
 def header(control=0xDC61, sequence=1, pan=0x23, destination=RESPONDER, source=INITIATOR):
