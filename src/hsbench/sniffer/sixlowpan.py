@@ -1,8 +1,7 @@
 """Find where a frame's 6LoWPAN headers end (RFC 4944, RFC 6282, RFC 8138), and what they address.
 
-tshark's 6LoWPAN dissector cannot do this job. It gives no header size for a frame, and its
-reassembly takes the MAC retry of a last fragment for the start of a new datagram, which it then
-splices into the next one with that tag. The tests compare the two on clean captures.
+tshark's 6LoWPAN dissector gives no header size for a frame, so it cannot do this job. The tests
+compare the two reassemblies on clean captures.
 """
 
 from functools import lru_cache
