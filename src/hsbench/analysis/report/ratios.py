@@ -29,6 +29,7 @@ _LIKE_FOR_LIKE = {
         ("edhoc-dh-cert", "edhoc-sig-cert"),
         ("dtls-cert-mutual", "dtls-cert-mutual-tuned"),
     ),
+    "Small certificates": (("edhoc-sig-cert-small",), ("dtls-cert-mutual-tuned",)),
 }
 
 
