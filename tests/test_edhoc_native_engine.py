@@ -109,7 +109,8 @@ def test_the_suite_is_negotiated_in_every_handshake():
                 (0, "x5chain", "wrong-peer-key", "wrong signature", 1),
                 (0, "x5chain", "untrusted-certificate", "untrusted credential", 1),
                 (3, "c509", "untrusted-certificate", "untrusted credential", 1),
-                (0, "x5t", "untrusted-certificate", "unknown credential", 3),
+                (0, "x5t", "untrusted-certificate", "untrusted credential", 1),
+                (3, "x5t", "untrusted-certificate", "untrusted credential", 1),
             ]
         ),
     ],
@@ -121,6 +122,20 @@ def test_a_fault_is_found_and_the_peer_is_told(method, kind, fault, reason, code
     faulty, checking = results if role == "initiator" else reversed(results)
     assert (checking["ok"], checking["reason"]) == (False, reason)
     assert (faulty["ok"], faulty["code"]) == (False, code)
+
+
+@matrix
+def test_a_stored_certificate_is_trusted_for_either_kind_of_25519_key():
+    with Pair.of(native_config(method=1, credentials="x5t", suites=0)) as pair:
+        agreed(pair)
+
+
+@matrix
+def test_a_thumbprint_of_no_stored_certificate_gets_error_3():
+    stored, named = (native_config(credentials="x5t", certificate_bytes=n) for n in (852, 400))
+    with Pair.of(stored, responder_config=named) as pair:
+        initiator, responder = pair.handshake()
+    assert (initiator["reason"], responder["code"]) == ("unknown credential", 3)
 
 
 @matrix
@@ -160,6 +175,7 @@ NATIVE = {"implementation": "native"}
         *(({"edhoc": {**NATIVE, "suites": s}}, "takes 2") for s in ([], [3], [2, 2], False, "2")),
         ({"edhoc": {**NATIVE, "responder_suites": 0}}, "no cipher suite in common"),
         ({"edhoc": {**NATIVE, "suites": 0}, "crypto": "cryptocell"}, "only for P-256"),
+        ({"edhoc": {**NATIVE, "suites": 0}, "crypto": "asm-small"}, "has no effect"),
         ({"edhoc": NATIVE, "fault": "untrusted-certificate"}, "responder has no certificate"),
         (
             {

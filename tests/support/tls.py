@@ -12,8 +12,9 @@ def tls_config(protocol="dtls", *, transactions=0, timer_ms=40, top=None, **dtls
         dtls = {"retransmit_initial_ms": timer_ms, "retransmit_max_ms": 4 * timer_ms, **dtls}
     if transactions:
         table["traffic"] = {"transactions": transactions}
-    coap = {"ack_timeout_ms": timer_ms, "max_retransmit": 8}
-    return make_config(name="test", dtls=dtls, coap=coap, **table)
+    if transactions or protocol == "tls":
+        table["coap"] = {"ack_timeout_ms": timer_ms, "max_retransmit": 8}
+    return make_config(name="test", dtls=dtls, **table)
 
 
 def agreed(results):

@@ -18,6 +18,34 @@ static const struct edhoc_settings settings = {
     .rng = &rng,
 };
 
+#if EDHOC_STORED_CERTIFICATE_BYTES
+static bool stored_trusted;
+
+/* The certificate that the peer names by x5t does not change, so it is checked once, at set-up. */
+static bool check_stored(const struct edhoc_suite *suite)
+{
+    struct edhoc_bytes cred = suite->known_peer.cred, key;
+    uint8_t *der = (uint8_t *)cred.data + cred.length - EDHOC_STORED_CERTIFICATE_BYTES;
+#if EDHOC_WITH_25519 /* the check writes to a certificate for X25519, and to no other */
+    uint8_t copy[EDHOC_STORED_CERTIFICATE_BYTES];
+    der = memcpy(copy, der, sizeof copy);
+#endif
+    bool peer_signs = EDHOC_WITH_PEER_SIGNING;
+    return edhoc_x509_check(der, EDHOC_STORED_CERTIFICATE_BYTES, &suite->trust,
+                            (struct edhoc_purpose){suite->curve, peer_signs}, &key) &&
+           edhoc_equal(key, suite->known_peer.public_key);
+}
+#else
+static const bool stored_trusted = true;
+#endif
+
+/* The outcome of reading the message in which the peer names its credential. */
+static enum edhoc_status if_trusted(enum edhoc_status status)
+{
+    return status != EDHOC_OK || stored_trusted ? status
+                                                : edhoc_abort(&session, EDHOC_UNTRUSTED_CREDENTIAL);
+}
+
 static bool succeeded(enum edhoc_status status)
 {
     return status == EDHOC_OK || bench_fail(edhoc_status_text(status), 0);
@@ -62,6 +90,12 @@ static enum engine_status answer(struct edhoc_buffer *out, struct engine_output 
 bool engine_setup(void)
 {
     edhoc_start(&session, &settings);
+#if EDHOC_STORED_CERTIFICATE_BYTES
+    stored_trusted = true;
+    for (size_t i = 0; i < EDHOC_COUNT(suites); i++) {
+        stored_trusted = stored_trusted && check_stored(&suites[i]);
+    }
+#endif
     int error = wc_InitRng(&rng);
     return error == 0 || bench_fail("cannot seed the random generator", error);
 }
@@ -84,7 +118,7 @@ enum engine_status engine_message_2(const uint8_t *message_2, size_t length, str
                                     struct engine_output *message_3)
 {
     struct edhoc_buffer out = buffer_of(message_3);
-    if (read_copy(edhoc_read_message_2, message_2, length, &out) == EDHOC_OK) {
+    if (if_trusted(read_copy(edhoc_read_message_2, message_2, length, &out)) == EDHOC_OK) {
         edhoc_write_message_3(&session, &out);
     }
     tell_peer_id(c_r);
@@ -115,7 +149,7 @@ enum engine_status engine_message_3(const uint8_t *message_3, size_t length,
                                     struct engine_output *message_4)
 {
     struct edhoc_buffer out = buffer_of(message_4);
-    enum edhoc_status status = read_copy(edhoc_read_message_3, message_3, length, &out);
+    enum edhoc_status status = if_trusted(read_copy(edhoc_read_message_3, message_3, length, &out));
     out.length = 0;
     if (EDHOC_MESSAGE_4 && status == EDHOC_OK) {
         edhoc_write_message_4(&session, &out);

@@ -35,7 +35,7 @@ class Credential:
 
 @dataclass(frozen=True)
 class Trust:
-    """What a certificate that the peer sends must satisfy. Names are encoded as it has them."""
+    """What the peer's certificate must satisfy. Names are encoded as it has them."""
 
     c509: bool
     anchor_name: bytes
@@ -76,9 +76,14 @@ def expected(config: Config, peer: Role, suite: int) -> Credential | Trust:
     kind = config.edhoc.credentials_of(peer)
     if kind not in ("x5chain", "c509"):
         return presented(config.model_copy(update={"fault": "none"}), peer, suite)
+    return trust(config, peer, suite)
+
+
+def trust(config: Config, peer: Role, suite: int) -> Trust:
+    """What the certificate of `peer` must satisfy."""
     curve = key_curve(config, peer, suite)
     anchor_key = credentials.public_bytes(credentials.authority_key(curve))
-    if kind == "c509":
+    if config.edhoc.credentials_of(peer) == "c509":
         return Trust(True, cbor2.dumps(_authority_name(curve)), anchor_key, cbor2.dumps(peer))
     subject = x509.Name.from_rfc4514_string(f"CN={peer}")
     return Trust(False, _anchor(curve).subject.public_bytes(), anchor_key, subject.public_bytes())

@@ -2,7 +2,7 @@
 
 import importlib.metadata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hsbench.harness.build import credentials, edhoc_credentials
@@ -30,6 +30,8 @@ class Suite:
     own: Credential
     private_key: bytes
     peer: Credential | Trust
+    stored_trust: Trust | None = None
+    """If `peer` is a stored certificate, what it must satisfy."""
 
 
 def suites(config: Config, role: Role) -> list[Suite]:
@@ -47,6 +49,22 @@ def suites(config: Config, role: Role) -> list[Suite]:
             edhoc_credentials.expected(config, peer(role), number),
         )
         for number in config.edhoc.suites_of(role)
+    ]
+
+
+def _provisioned(config: Config, role: Role) -> list[Suite]:
+    """For `x5t`, an image stores the certificate that its peer names, whoever issued it, and the
+    trust anchor that decides."""
+    other = peer(role)
+    if config.edhoc.credentials_of(other) != "x5t":
+        return suites(config, role)
+    return [
+        replace(
+            suite,
+            peer=edhoc_credentials.presented(config, other, suite.number),
+            stored_trust=edhoc_credentials.trust(config, other, suite.number),
+        )
+        for suite in suites(config, role)
     ]
 
 
@@ -78,6 +96,7 @@ def recipe(target: Target) -> Recipe:
     proof_bytes = _MAC_ITEM_BYTES if settings.method == 3 else _SIGNATURE_ITEM_BYTES
     message_bytes = _MESSAGE_2_FRAME_BYTES + max(len(c.id_cred) for c in in_play) + proof_bytes
     signed_bytes = _SIG_STRUCTURE_FRAME_BYTES + max(len(c.id_cred + c.cred) for c in in_play)
+    peer_kind = settings.credentials_of(peer(role))
     defines = {
         "EDHOC_METHOD": settings.method,
         "EDHOC_MAX_MESSAGE": message_bytes + _SPARE_BYTES,
@@ -85,13 +104,14 @@ def recipe(target: Target) -> Recipe:
         "EDHOC_WITH_P256": int(2 in numbers),
         "EDHOC_WITH_SIGNING": int(settings.signs(role)),
         "EDHOC_WITH_PEER_SIGNING": int(settings.signs(peer(role))),
-        "EDHOC_WITH_PEER_X509": int(settings.credentials_of(peer(role)) == "x5chain"),
-        "EDHOC_WITH_PEER_C509": int(settings.credentials_of(peer(role)) == "c509"),
+        "EDHOC_WITH_PEER_X509": int(peer_kind in ("x5t", "x5chain")),
+        "EDHOC_WITH_PEER_C509": int(peer_kind == "c509"),
+        "EDHOC_STORED_CERTIFICATE_BYTES": config.certificate_bytes if peer_kind == "x5t" else 0,
     }
     return library(suite_0=0 in numbers) + Recipe(
         libraries=(CLibrary("app", (_NATIVE / "native_engine.c",)),),
         defines=defines,
-        headers={"native_suites.h": suites_header("suites", suites(config, role))},
+        headers={"native_suites.h": suites_header("suites", _provisioned(config, role))},
     )
 
 
@@ -109,16 +129,20 @@ def suites_header(name: str, provisioned: Sequence[Suite]) -> str:
         fields = {key: value for key, value in vars(holder).items() if isinstance(value, bytes)}
         return ", ".join(f".{key} = {{{place(data)}, {len(data)}}}" for key, data in fields.items())
 
-    def peer_entry(expected: Credential | Trust) -> str:
+    def peer_entry(suite: Suite) -> str:
+        expected = suite.peer
         if isinstance(expected, Credential):
-            return f".peer_kind = EDHOC_PEER_KNOWN, .known_peer = {{{views(expected)}}}"
+            known = f".peer_kind = EDHOC_PEER_KNOWN, .known_peer = {{{views(expected)}}}"
+            return known + (
+                f", .trust = {{{views(suite.stored_trust)}}}" if suite.stored_trust else ""
+            )
         kind = "C509" if expected.c509 else "X509"
         return f".peer_kind = EDHOC_PEER_{kind}, .trust = {{{views(expected)}}}"
 
     entries = "".join(
         f"    {{.number = {suite.number}, .curve = &{_CURVES[suite.number]},\n"
         f"     .own = {{{views(suite.own)}}}, .private_key = {place(suite.private_key)},\n"
-        f"     {peer_entry(suite.peer)}}},\n"
+        f"     {peer_entry(suite)}}},\n"
         for suite in provisioned
     )
     array = f"static const struct edhoc_suite {name}[] = {{\n{entries}}};\n"

@@ -13,7 +13,7 @@ _OURS = FIRMWARE / "common" / "wolfcrypt"
 _FILES = (
     *("aes", "asn", "coding", "ecc", "hash", "hmac", "kdf", "logging", "memory", "random"),
     *("sha256", "sha512", "sp_int", "wc_port", "wolfmath", "wc_encrypt", "error"),
-    *("curve25519", "ed25519", "fe_operations", "ge_operations"),
+    *("curve25519", "ed25519"),
 )
 _ASSEMBLY = ("WOLFSSL_SP_ASM", "WOLFSSL_SP_ARM_CORTEX_M_ASM")
 
@@ -58,7 +58,27 @@ def recipe(target: Target) -> Recipe:
         include_dirs=(_OURS, root),
         versions={"wolfssl": wolfssl_version(target)},
     )
-    return library + logging_recipe(_OURS / "hooks.c")
+    suite_0 = 0 in target.config.edhoc.suites_of(target.role)
+    return (
+        library + _arithmetic_25519(root, assembly and suite_0) + logging_recipe(_OURS / "hooks.c")
+    )
+
+
+def _arithmetic_25519(root: Path, assembly: bool) -> Recipe:
+    """wolfCrypt's switch for this assembly would also replace AES and SHA-2, which P-256 images
+    have in C. So only these files see it, and the others just what it implies for 25519's types."""
+    files: tuple[str, ...] = ("fe_operations", "ge_operations")
+    flags: tuple[str, ...] = ()
+    implied: tuple[str, ...] = ()
+    if assembly:
+        files += ("port/arm/thumb2-curve25519_c",)
+        flags = tuple(f"-DWOLFSSL_ARMASM{part}" for part in ("", "_THUMB2", "_INLINE", "_NO_NEON"))
+        implied = ("CURVED25519_ASM", "CURVED25519_ASM_32BIT", "NO_CURVE25519_BLINDING")
+    sources = tuple(root / "wolfcrypt" / "src" / f"{name}.c" for name in files)
+    return Recipe(
+        libraries=(CLibrary("wolfcrypt", sources, ours=False, flags=flags),),
+        defines=dict.fromkeys(implied, ""),
+    )
 
 
 def logging_recipe(hooks: Path) -> Recipe:

@@ -77,6 +77,11 @@ class DtlsSettings(Settings):
             tls and any(getattr(self, t) != DtlsSettings.model_fields[t].default for t in timers),
             "TLS has no retransmission timer; set those of [coap], which carries it",
         )
+        yield (
+            not tls and config.traffic is None and config.coap != type(config.coap)(),
+            "DTLS without [traffic] sends no CoAP, so [coap] has no effect; "
+            "its own timer is retransmit_initial_ms",
+        )
         yield tls and self.connection_id_bytes > 0, "only DTLS has connection IDs"
         yield self.resumes and self.version == "1.2", 'resumption is built for version = "1.3" only'
         if self.early_data:
@@ -115,6 +120,10 @@ class DtlsSettings(Settings):
                 self.authentication == "psk-ecdhe" and self.cipher != "aes-128-gcm",
                 'wolfSSL has PSK with ECDHE in version 1.2 only with cipher = "aes-128-gcm"',
             )
+        yield (
+            config.crypto in ("c", "asm-small") and not self.uses_curve,
+            f'a PSK without ECDHE uses no curve, so crypto = "{config.crypto}" has no effect',
+        )
         yield (
             config.crypto == "asm-ecb" and self.cipher == "aes-256-gcm",
             "the ECB peripheral has only AES-128",

@@ -77,6 +77,8 @@ class EdhocSettings(Settings):
             raise ValueError("suites and responder_suites have no cipher suite in common")
         if config.crypto == "cryptocell" and any(0 in self.suites_of(role) for role in ROLES):
             raise ValueError("the CryptoCell's times are known only for P-256, not for suite 0")
+        if config.crypto == "asm-small" and not any(2 in self.suites_of(role) for role in ROLES):
+            raise ValueError('suite 0 has one assembly, so crypto = "asm-small" has no effect')
         raw_key = self.credentials_of(config.faulty_role) in _RAW_KEYS
         if config.fault == "untrusted-certificate" and raw_key:
             raise ValueError(
