@@ -103,3 +103,12 @@ def test_missing_tools_are_named_and_not_installed(doctor, tmp_path):
     assert set(found["fault"]) == {"arm-none-eabi-gcc", "cc", "rust", "tshark", "renode", "RIOT"}
     assert "apt-get install tshark" in found["fault"]["tshark"]
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_a_riot_checkout_that_make_cannot_take_is_a_fault(doctor, tmp_path):
+    checkout = tmp_path / "my RIOT"
+    (checkout / "boards" / "nrf52840dk").mkdir(parents=True)
+    (checkout / "Makefile.include").touch()
+    bare = {"PATH": str(tmp_path), "HSBENCH_CACHE": str(tmp_path), "RIOTBASE": str(checkout)}
+    _, found = doctor(env=os.environ | bare)
+    assert "a path with a space" in found["fault"]["RIOT"]

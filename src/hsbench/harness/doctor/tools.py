@@ -8,6 +8,7 @@ from pathlib import Path
 from hsbench import debian
 from hsbench.errors import ToolError
 from hsbench.harness.bench.spec import BenchSpec
+from hsbench.harness.build import riot
 from hsbench.harness.doctor.checklist import Checklist
 from hsbench.harness.toolchain import RENODE, RUST, CondaTool
 from hsbench.process import run_tool
@@ -44,8 +45,7 @@ def _conda_tool(tool: CondaTool, program: str) -> str:
 
 
 def _riot(base: str) -> str:
-    if not Path(base, "Makefile.include").is_file():
-        raise ToolError(f"RIOTBASE={base} is not a checkout of RIOT; correct or unset it")
+    riot.check_folders()
     if not shutil.which("make"):
         raise ToolError("RIOT builds with make; run: sudo apt-get install make")
     return base
