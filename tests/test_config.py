@@ -28,6 +28,7 @@ def test_the_paper_set_is_the_papers_five_in_its_order():
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("protocol", "Protocol").replace("edhoc", "EDHOC").encode(),
+        CLEAN.replace(" = ", "\u00a0= ").encode(),
         CLEAN.replace("ack_timeout_ms", "ack-timeout-ms").encode(),
     ],
 )
@@ -49,10 +50,16 @@ def test_a_file_reads_the_same_however_it_is_saved(tmp_path, saved):
         ('protocol = "edhoc"\ndeadline_s = 0', "deadline_s"),
         ('protocol = "coap"', "needs [traffic]"),
         ("protocol = ", "not valid TOML"),
-        ("", "protocol"),
+        ("", '"protocol" is missing'),
+        ('protocol = "dtls"\ncookie = false', "it belongs under [dtls]"),
+        ("protocol = \u201cdtls\u201d", "straight quotes"),
+        ("protocol = dtls\n", 'protocol = dtls; text goes in "straight quotes"'),
+        ("phases = True", "lower case"),
+        ("deadline_s = 1,5", "decimal point"),
+        ("deadline_s = " + "9" * 5000, "not valid TOML"),
         ("#" * 2**21, "larger than 1 MiB"),
     ],
-    ids=range(9),
+    ids=range(15),
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
     path = tmp_path / "bad.toml"

@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import re
 import tomllib
 import typing
 from collections.abc import Iterable, Mapping
@@ -13,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from hsbench.errors import InputError
 
 MAX_SETTINGS_BYTES = 1 << 20
+_MAX_LINE_SHOWN = 80
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
@@ -30,6 +32,23 @@ def _choices(annotation: object) -> list[str]:
     return [choice for argument in arguments for choice in _choices(argument)]
 
 
+def _types(annotation: object) -> list[object]:
+    """The annotation, and all that it is made of."""
+    if typing.get_origin(annotation) is typing.Annotated:
+        return _types(typing.get_args(annotation)[0])
+    parts = () if typing.get_origin(annotation) is typing.Literal else typing.get_args(annotation)
+    return [annotation, *(inner for part in parts for inner in _types(part))]
+
+
+def _about_unknown(key: str, model: type[BaseModel]) -> str:
+    tables = [
+        f"[{name}]"
+        for name, field in model.model_fields.items()
+        if any(key in getattr(part, "model_fields", ()) for part in _types(field.annotation))
+    ]
+    return f"it belongs under {' or '.join(tables)}" if tables else nearest(key, model.model_fields)
+
+
 class Settings(BaseModel):
     """A table of a settings file. Keys and named choices are read whatever their case."""
 
@@ -44,12 +63,13 @@ class Settings(BaseModel):
         for written, value in table.items():
             key = str(written).strip().lower().replace("-", "_")
             if key not in cls.model_fields:
-                raise ValueError(f'unknown key "{written}"; {nearest(key, cls.model_fields)}')
+                raise ValueError(f'unknown key "{written}"; {_about_unknown(key, cls)}')
             if key in spelled:
                 raise ValueError(f'"{key}" is given twice')
             annotation = cls.model_fields[key].annotation
-            if isinstance(value, bool) and annotation in (int, float):
-                raise ValueError(f"{key} takes a number, not {str(value).lower()}")
+            for item in value if isinstance(value, list) else [value]:
+                if isinstance(item, bool) and any(t in (int, float) for t in _types(annotation)):
+                    raise ValueError(f"{key} takes a number, not {str(item).lower()}")
             choices = {choice.lower(): choice for choice in _choices(annotation)}
             if choices and isinstance(value, str | float):
                 word = str(value).strip().lower()
@@ -63,8 +83,17 @@ class Settings(BaseModel):
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
+def decode_text(raw: bytes) -> str:
+    """UTF-8, UTF-16 with a byte-order mark, or else Windows-1252, with any line ending."""
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = raw.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def read_toml(path: Path) -> dict[str, Any]:
-    """The file's tables. UTF-8 and UTF-16 with a byte-order mark, and Windows-1252, are read."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_SETTINGS_BYTES + 1)
@@ -72,15 +101,32 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error.strerror}") from error
     if len(raw) > MAX_SETTINGS_BYTES:
         raise InputError(f"{path}: larger than 1 MiB, so not a settings file")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = decode_text(raw)
     try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
+        return tomllib.loads(text)
+    except (ValueError, RecursionError):
+        # Text from a web page has no-break spaces, which TOML takes only inside strings.
+        text = text.replace("\u00a0", " ")
     try:
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}{_culprit(text, error)}") from error
+
+
+def _culprit(text: str, error: Exception) -> str:
+    """The line that the parser stopped at, with the usual slip if it has one."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.rstrip().split("\n")[-1] if place is None else text.split("\n")[int(place[1]) - 1]
+    if not line.replace("\t", " ").isprintable():
+        return ""
+    shown = f": {line.strip()[:_MAX_LINE_SHOWN]}"
+    if re.search(r"=\s*\d+,\d", line):
+        return f"{shown}; a number takes a decimal point, and no comma"
+    if re.search(r"=[\s\[]*(True|False|TRUE|FALSE)\b", line):
+        return f"{shown}; true and false are in lower case"
+    if re.search(r"""=[\s\[]*(?!true|false)[^\s\d"'\[{+-]""", line):
+        return f'{shown}; text goes in "straight quotes"'
+    return shown
 
 
 def validate(model: type[ModelT], table: Mapping[str, Any], origin: Path | str) -> ModelT:
@@ -92,7 +138,10 @@ def validate(model: type[ModelT], table: Mapping[str, Any], origin: Path | str) 
         for fault in error.errors():
             place = ".".join(str(part) for part in fault["loc"])
             message = fault["msg"].removeprefix("Value error, ")
-            faults.append(f"{place}: {message}" if place else message)
+            if fault["type"] == "missing":
+                faults.append(f'"{place}" is missing')
+            else:
+                faults.append(f"{place}: {message}" if place else message)
         raise InputError(f"{origin}: " + "; ".join(faults)) from error
 
 

@@ -1,5 +1,6 @@
 """Find configurations by name, set or path."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,8 @@ def _shipped_files() -> dict[str, Path]:
 
 def _read(path: Path) -> Config:
     table = settings.read_toml(path)
-    if not any(key.lower() == "name" for key in table):
-        table["name"] = path.stem
+    if not any(key.strip().lower() == "name" for key in table):
+        table["name"] = os.fsencode(path.stem).decode(errors="replace")
     return settings.validate(Config, table, path)
 
 
@@ -33,12 +34,16 @@ def shipped_configs() -> list[Config]:
     return sorted(map(_read, _shipped_files().values()), key=order)
 
 
+def is_path(word: str) -> bool:
+    return word.lower().endswith(".toml") or "/" in word
+
+
 def _resolve(word: str) -> list[Config]:
     files = _shipped_files()
     name = word.lower()
     if name in files:
         return [_read(files[name])]
-    if name.endswith(".toml") or "/" in word:
+    if is_path(word):
         return [_read(Path(word))]
     configs = shipped_configs()
     members = [config for config in configs if name == EVERYTHING or name in config.sets]
