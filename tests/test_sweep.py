@@ -12,7 +12,8 @@ import psutil
 import pytest
 
 from hsbench.errors import InputError
-from hsbench.harness.sweep.grid import load_points
+from hsbench.harness.sweep.grid import Grid, load_points
+from hsbench.settings import validate
 
 GRID = 'configs = "edhoc-rpk-mutual"\nloss = [0, 0.3]\nseeds = [1, 2, 3]\nhandshakes = 3\n'
 
@@ -106,3 +107,13 @@ def test_a_bad_grid_is_refused(tmp_path, text, cause):
     with pytest.raises(InputError) as raised:
         load_points(path)
     assert str(path) in str(raised.value) and cause in str(raised.value)
+
+
+def test_a_value_that_is_written_in_two_ways_is_one_point():
+    grid = validate(Grid, {"configs": "paper", "loss": [0, 0.0, "0", 0.1]}, "grid")
+    assert grid.loss == (0, 0.1)
+
+
+def test_true_is_no_loss_of_one():
+    with pytest.raises(InputError, match="loss takes a number, not true"):
+        validate(Grid, {"configs": "paper", "loss": [0, True]}, "grid")

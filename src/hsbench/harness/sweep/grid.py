@@ -16,7 +16,7 @@ from hsbench.harness.build.cache import digest, tree_digest
 from hsbench.harness.build.pair import build_pair, obstacle
 from hsbench.harness.build.recipe import Checkouts
 from hsbench.harness.config.experiment import Config
-from hsbench.harness.config.loader import vary
+from hsbench.harness.config.loader import is_path, vary
 from hsbench.harness.config.selection import select
 
 MAX_POINTS = 10_000
@@ -38,7 +38,12 @@ class Grid(settings.Settings):
         values = value if isinstance(value, list | tuple) else [value]
         if len(values) > MAX_POINTS:
             raise ValueError(f"more than {MAX_POINTS} values")
-        return list({repr(item): item for item in values}.values())
+        return values
+
+    @field_validator("configs", "loss", "certificate_bytes", "seeds")
+    @classmethod
+    def _each_once(cls, values: tuple[object, ...]) -> tuple[object, ...]:
+        return tuple(dict.fromkeys(values))
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,7 @@ def load_points(path: Path) -> list[Point]:
     bench = load_bench(path.parent / grid.bench if grid.bench else None)
     if bench.emulator is None:
         raise InputError(f"{path}: a sweep needs an emulated bench, and {grid.bench} is hardware")
-    words = [
-        str(path.parent / word) if word.lower().endswith(".toml") else word for word in grid.configs
-    ]
+    words = [str(path.absolute().parent / w) if is_path(w) else w for w in grid.configs]
     try:
         configs = select(words, lambda config: obstacle(config, "bare", emulated=True)).configs
     except InputError as error:
