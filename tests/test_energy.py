@@ -208,3 +208,11 @@ def test_samples_for_drawing(with_a_gap):
     assert time_s == pytest.approx([0.098, 0.099, 0.1, 0.101])
     assert current_ma == pytest.approx([8, 8, 11, 11])
     assert np.isnan(read_samples(with_a_gap, 0.69, 0.71)[1]).sum() == 1
+
+
+def test_milliamperes_under_a_header_of_amperes_are_named(tmp_path):
+    path = tmp_path / "trace.csv"
+    rows = (f"{index / 100},10,{int(3 <= index < 6)}" for index in range(10))
+    path.write_text("time (s),current (A),marker\n" + "\n".join(rows))
+    (warning,) = analyze_trace(path, voltage_v=3).warnings
+    assert "mean current is 10 A" in warning

@@ -25,6 +25,7 @@ from hsbench.errors import InputError
 _VOLTAGE_TOLERANCE = 0.02
 _EDGE_RESOLUTION_S = 0.002
 _MAX_NAMED_WINDOWS = 20
+_MAX_PLAUSIBLE_A = 2.0
 
 
 def analyze_trace(
@@ -163,6 +164,9 @@ def _window_warnings(windows: tuple[Window, ...], lost_s: float) -> list[str]:
         warnings.append(f"lost samples leave {lost_s * 1e3:.6g} ms of the whole trace unknown")
     if any((window.charge_mc or window.energy_mj or 0.0) < 0 for window in windows):
         warnings.append("the current is negative; the meter's leads may be swapped")
+    rates_a = (abs(w.charge_mc) / w.duration_ms for w in windows if w.charge_mc and w.duration_ms)
+    if (highest_a := max(rates_a, default=0.0)) > _MAX_PLAUSIBLE_A:
+        warnings.append(f"a window's mean current is {highest_a:.4g} A; check the column's unit")
     return warnings
 
 
