@@ -1,6 +1,8 @@
 """The `hsbench` command line: finds the command, and turns errors into exit statuses."""
 
+import errno
 import importlib
+import io
 import os
 import signal
 import sys
@@ -16,6 +18,11 @@ COMMANDS = (
     *("run", "list", "build", "doctor", "setup", "analyze", "sweep", "calibrate"),
     *("capture", "energy", "memory", "lora", "report", "compare"),
 )
+_BAD_PATH = (
+    *(errno.EACCES, errno.EROFS, errno.ENAMETOOLONG),
+    *(errno.ENOTDIR, errno.EISDIR, errno.ELOOP),
+)
+"""Errors of a path that the user gave. Others, such as a full disk, are the machine's."""
 
 
 class Terminated(KeyboardInterrupt):
@@ -84,11 +91,13 @@ def _run() -> int:
         return ToolError.exit_status
     except OSError as error:
         progress(f"error: {error.filename or 'input or output'}: {error.strerror or error}")
-        return ToolError.exit_status
+        return (InputError if error.errno in _BAD_PATH else ToolError).exit_status
     return 0
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell
     for stop in _STOP_SIGNALS:
         if signal.getsignal(stop) is not signal.SIG_IGN:  # as under nohup
             signal.signal(stop, _terminate)

@@ -1,6 +1,7 @@
 """What one run is to do, and the folder and manifest that it starts with."""
 
 import itertools
+import os
 import platform
 import shutil
 from dataclasses import dataclass
@@ -51,6 +52,8 @@ def make_output_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot write there: {error.strerror}") from error
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{folder}: cannot write there: it is read-only")
 
 
 def create_folder(plan: Plan, now: datetime) -> Path:
