@@ -1,14 +1,17 @@
 """`hsbench analyze`: a run's tables follow from its evidence, and damaged evidence is named."""
 
 import json
+import os
 import shutil
 import struct
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 from hsbench.analysis.run.derive import derive
 from hsbench.errors import InputError
+from hsbench.harness.cli import cli
 
 DERIVED = ("summary.json", "handshakes.csv", "messages.csv", "phases.csv")
 
@@ -156,3 +159,12 @@ def test_a_later_format_is_refused(folder):
     edit_json(folder / "manifest.json", lambda manifest: manifest.update(format=2))
     with pytest.raises(InputError, match=r"manifest\.json: format 2"):
         derive(folder)
+
+
+def test_a_read_only_run_is_analysed_and_left_alone(folder, monkeypatch):
+    (folder / "summary.json").unlink()
+    access = os.access  # a mode would not stop root
+    monkeypatch.setattr(os, "access", lambda path, mode: path != folder and access(path, mode))
+    done = CliRunner().invoke(cli, ["analyze", str(folder), "--json"])
+    assert json.loads(done.stdout)["handshakes"]["ok"] == 4
+    assert "read-only" in done.stderr and not (folder / "summary.json").exists()

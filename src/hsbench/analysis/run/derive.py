@@ -10,7 +10,7 @@ from hsbench.analysis.energy import Window, analyze_trace, integrate_spans
 from hsbench.analysis.memory import analyze_map
 from hsbench.analysis.run import evidence
 from hsbench.analysis.run.air import read_air
-from hsbench.analysis.run.folder import Run, load_run
+from hsbench.analysis.run.folder import Run
 from hsbench.analysis.run.judge import Case, Row
 from hsbench.analysis.run.manifest import (
     Attempt,
@@ -135,7 +135,9 @@ def _notes(manifest: Manifest, attempts: Sequence[Attempt]) -> list[str]:
     return notes
 
 
-def derive(folder: Path) -> Run:
+def derive(folder: Path, out: Path | None = None) -> Run:
+    """Writes the derived files into `out`, which by default is the run folder."""
+    out = out or folder
     manifest = read_manifest(folder)
     attempts = read_attempts(folder)
     warnings = _notes(manifest, attempts)
@@ -149,9 +151,10 @@ def derive(folder: Path) -> Run:
         evidence.PHASES: _phases(folder, manifest, cases),
     }
     for name, table in tables.items():
-        write_csv(folder / name, table)
+        write_csv(out / name, table)
     # Described as they were saved, so that a later reader of the folder gets the same figures.
-    handshakes, phases = (read_table(folder, n) for n in (evidence.HANDSHAKES, evidence.PHASES))
+    handshakes, messages, phases = (read_table(out, name) for name in tables)
     portable = [warning.replace(f"{folder}/", "") for warning in warnings]
-    write_json(folder / evidence.SUMMARY, summarize(manifest, handshakes, phases, memory, portable))
-    return load_run(folder)
+    summary = summarize(manifest, handshakes, phases, memory, portable)
+    write_json(out / evidence.SUMMARY, summary)
+    return Run(folder, manifest, summary, handshakes, messages, phases)

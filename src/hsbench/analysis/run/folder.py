@@ -1,5 +1,6 @@
 """Find analysed runs, and load them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +9,15 @@ import pandas as pd
 
 from hsbench.analysis.run import evidence
 from hsbench.analysis.run.manifest import Manifest, read_json, read_manifest
-from hsbench.analysis.run.summary import Summary, summarize
-from hsbench.analysis.run.tables import read_table
+from hsbench.analysis.run.summary import Summary, counted, summarize
+from hsbench.analysis.run.tables import METRICS, damaged, read_table
 from hsbench.errors import InputError
 from hsbench.roles import ROLES
+from hsbench.terminal import warn
 
 _SEARCH_PATTERNS = tuple("*/" * depth + evidence.MANIFEST for depth in range(3))
+_ROUNDING = 1e-3
+"""The share by which a spreadsheet may change a figure that it saves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,27 @@ class Run:
         return self.manifest.config.name
 
 
+def _check_messages(folder: Path, handshakes: pd.DataFrame, messages: pd.DataFrame) -> None:
+    """A table that has lost rows would pass a part of a handshake off as the whole."""
+    listed = messages.loc[messages["kind"] == "handshake", "handshake"].value_counts()
+    good = counted(handshakes)
+    short = good.loc[good["handshake"].map(listed).fillna(0) < good["messages"], "handshake"]
+    if len(short) and (folder / evidence.MESSAGES).is_file():
+        raise damaged(folder / evidence.MESSAGES, f"handshake {short.iloc[0]} lacks messages")
+
+
+def _differing(saved: Summary, summary: Summary) -> list[str]:
+    """The metrics whose means in the saved summary are not those of the table."""
+
+    def agrees(old: object, new: dict[str, float] | None) -> bool:
+        mean = old.get("mean") if isinstance(old, dict) else None
+        if new is None or not isinstance(mean, int | float):
+            return new is None and mean is None
+        return math.isclose(mean, new["mean"], rel_tol=_ROUNDING)
+
+    return [name for name in METRICS if name in saved and not agrees(saved[name], summary[name])]
+
+
 def load_run(folder: Path) -> Run:
     """A run that was cut short before its analysis loads as one without handshakes."""
     manifest = read_manifest(folder)
@@ -48,13 +73,17 @@ def load_run(folder: Path) -> Run:
     saved: Summary = unknown if absent else read_json(folder / evidence.SUMMARY)
     try:
         memory = {role: dict(saved["memory"][role]) for role in ROLES}
-        warnings = list(saved["warnings"])
+        warnings = list(map(str, saved["warnings"]))
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{folder / evidence.SUMMARY}: not the summary that hsbench wrote; "
-            "`hsbench analyze` writes it again"
-        ) from error
+        raise damaged(folder / evidence.SUMMARY, "it lacks its memory or warnings") from error
+    _check_messages(folder, handshakes, messages)
     summary = summarize(manifest, handshakes, phases, memory, warnings)
+    if differing := _differing(saved, summary):
+        warn(
+            f"{folder}: {evidence.HANDSHAKES} and {evidence.SUMMARY} differ in "
+            f"{', '.join(differing)}, so one has been edited; the table is used, and "
+            "`hsbench analyze` writes both again"
+        )
     return Run(folder, manifest, summary, handshakes, messages, phases)
 
 
@@ -100,20 +129,19 @@ def find_run_folders(path: Path) -> list[Path]:
     return sorted(found.parent for pattern in _SEARCH_PATTERNS for found in path.glob(pattern))
 
 
-def _newest(folders: Iterable[Path]) -> list[Run]:
-    series: dict[tuple[str, str], list[tuple[Manifest, Path]]] = {}
-    manifests = ((read_manifest(folder), folder) for folder in folders)
-    for manifest, folder in sorted(manifests, key=lambda pair: pair[0].created):
-        series.setdefault((manifest.config.name, manifest.series.id), []).append((manifest, folder))
-    newest = {name: rounds for (name, _), rounds in series.items()}
-    return [pool_rounds([load_run(folder) for _, folder in rounds]) for rounds in newest.values()]
+def _newest(folders: Iterable[Path]) -> list[tuple[Manifest, Path]]:
+    """The rounds of each configuration's newest series."""
+    found = sorted(((read_manifest(f), f) for f in folders), key=lambda pair: pair[0].created)
+    series = {manifest.config.name: manifest.series.id for manifest, _ in found}
+    return [pair for pair in found if pair[0].series.id == series[pair[0].config.name]]
 
 
 def load_runs(paths: Iterable[Path]) -> list[Run]:
     """Each path is a run folder, or a folder of runs, which stands for the newest run of each
-    configuration in it. A `reference` set inside such a folder is left out."""
-    runs: list[Run] = []
-    for path in paths:
+    configuration in it. A `reference` set inside such a folder is left out. Rounds are pooled
+    whichever paths they come from, and a copy of a round counts once."""
+    runs: dict[object, dict[int, Path]] = {}
+    for index, path in enumerate(paths):
         folders = [
             folder
             for folder in find_run_folders(path)
@@ -121,5 +149,11 @@ def load_runs(paths: Iterable[Path]) -> list[Run]:
         ]
         if not folders:
             raise InputError(f"{path}: holds no run")
-        runs += _newest(folders)
-    return runs
+        for manifest, folder in _newest(folders):
+            series = manifest.series
+            key = (manifest.config.name, series.id if series.rounds > 1 else index)
+            runs.setdefault(key, {})[series.round] = folder
+    return [
+        pool_rounds([load_run(rounds[number]) for number in sorted(rounds)])
+        for rounds in runs.values()
+    ]

@@ -1,5 +1,6 @@
 """The run folder's records of what ran (`manifest.json`) and of each attempt (`attempts.jsonl`)."""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import Any, Literal
@@ -140,18 +141,30 @@ def write_whole(path: Path, text: str) -> None:
     try:
         draft.write_text(text, encoding="utf-8")
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 def write_json(path: Path, document: object) -> None:
     write_whole(path, json.dumps(document, indent=2, allow_nan=False) + "\n")
 
 
+def _why_no_run(folder: Path) -> str:
+    if not folder.is_dir():
+        return "not a folder" if folder.exists() else "no such folder"
+    below = [run.parent for up in ("*", "*/*") for run in folder.glob(f"{up}/{evidence.MANIFEST}")]
+    if below:
+        return f"a folder of runs; name one of them, such as {max(below)}"
+    return f"not a run folder, since it has no {evidence.MANIFEST}"
+
+
 def read_manifest(folder: Path) -> Manifest:
     path = folder / evidence.MANIFEST
     if not path.is_file():
-        raise InputError(f"{folder}: not a run folder, since it has no {evidence.MANIFEST}")
+        raise InputError(f"{folder}: {_why_no_run(folder)}")
     return validate(Manifest, read_json(path), path)
 
 

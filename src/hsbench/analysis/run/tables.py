@@ -1,7 +1,10 @@
 """The columns of the derived CSV files, and reading and writing them."""
 
+import csv
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -9,6 +12,7 @@ from hsbench.analysis.run import evidence
 from hsbench.analysis.run.manifest import write_whole
 from hsbench.errors import InputError
 from hsbench.roles import ROLES
+from hsbench.settings import decode_text
 
 LAYERS = ("mac_bytes", "sixlowpan_bytes", "coap_bytes", "content_bytes")
 _COUNTS = ("messages", "frames", "bytes", *LAYERS, "air_bytes", "retries", "retransmissions")
@@ -21,6 +25,8 @@ _TRAFFIC = (
 METRICS = (*_COUNTS, *_WINDOW, *_TRAFFIC)
 """The columns of `handshakes.csv` that `summary.json` describes."""
 PEAKS = tuple(f"{role}_peak_{kind}" for role in ROLES for kind in ("stack", "heap"))
+_FLAGS = {"true": True, "false": False, "1": True, "0": False}
+_MAX_TITLE_LINES = 20
 
 
 def _typed(dtype: str, *names: str) -> dict[str, str]:
@@ -68,16 +74,71 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     write_whole(path, safe.to_csv(index=False, float_format="%.10g", lineterminator="\n"))
 
 
+def _rows(text: str, columns: Mapping[str, str]) -> tuple[str, list[list[str]]]:
+    """The separator, and the header with the rows below it that are not empty."""
+    lines = text.splitlines(keepends=True)
+    for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
+        for separator in ",;\t":
+            if set(columns) <= set(next(csv.reader([line], delimiter=separator), [])):
+                rows = csv.reader(lines[number:], delimiter=separator)
+                return separator, [row for row in rows if any(cell.strip() for cell in row)]
+    raise ValueError("no row names all of its columns")
+
+
+def _column(name: str, dtype: str, cells: list[str], separator: str) -> "pd.Series[Any]":
+    if dtype == "str":
+        return pd.Series([cell or None for cell in cells], dtype=dtype)
+    values: list[float] = []
+    for cell in cells:
+        word = cell.strip().lower()
+        try:
+            if dtype == "bool":
+                values.append(_FLAGS[word])
+            elif dtype == "float64" and not word:
+                values.append(math.nan)
+            else:
+                values.append(_number(word if separator == "," else word.replace(",", "."), dtype))
+        except (KeyError, ValueError):
+            raise ValueError(f'"{cell[:40]}" under {name}') from None
+    return pd.Series(values, dtype=dtype)
+
+
+def _number(word: str, dtype: str) -> float:
+    value = float(word)
+    if not abs(value) < 2**53 or (dtype == "int64" and not value.is_integer()):
+        raise ValueError(word)
+    return value
+
+
+def _parse(text: str, columns: Mapping[str, str]) -> pd.DataFrame:
+    separator, (header, *rows) = _rows(text, columns)
+    places = {name: header.index(name) for name in columns}
+    width = max(places.values()) + 1
+    if any(len(row) < width for row in rows):
+        raise ValueError("a row is cut short")
+    return pd.DataFrame(
+        {
+            name: _column(name, columns[name], [row[place] for row in rows], separator)
+            for name, place in places.items()
+        }
+    )
+
+
+def damaged(path: Path, cause: object) -> InputError:
+    return InputError(
+        f"{path}: not as hsbench wrote it ({cause}); `hsbench analyze` writes it again"
+    )
+
+
 def read_table(folder: Path, name: str) -> pd.DataFrame:
-    """One of the derived tables; it is empty if the folder does not have it."""
+    """One of the derived tables, also as a spreadsheet saves it; empty if the folder has none."""
     path = folder / name
     if not path.is_file():
         return make_table(name, [])
-    columns = COLUMNS[name]
     try:
-        table = pd.read_csv(path, dtype=dict(columns), keep_default_na=False, na_values=[""])
-        return table[list(columns)]
-    except (OSError, ValueError, KeyError, OverflowError) as error:
-        raise InputError(
-            f"{path}: not the table that hsbench wrote ({error}); `hsbench analyze` writes it again"
-        ) from error
+        table = _parse(decode_text(path.read_bytes()), COLUMNS[name])
+    except (ValueError, csv.Error) as error:
+        raise damaged(path, error) from error
+    if name == evidence.HANDSHAKES and not table["handshake"].is_unique:
+        raise damaged(path, "a handshake is listed twice")
+    return table.sort_values("handshake", kind="stable", ignore_index=True)

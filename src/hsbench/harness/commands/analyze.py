@@ -1,5 +1,7 @@
 """`hsbench analyze`"""
 
+import os
+import tempfile
 from pathlib import Path
 
 import click
@@ -8,7 +10,7 @@ from hsbench.analysis.run.derive import derive
 from hsbench.analysis.run.summary import is_sound
 from hsbench.harness.commands.common import finish, json_option
 from hsbench.harness.run.output import print_runs, run_warnings
-from hsbench.terminal import print_json
+from hsbench.terminal import print_json, warn
 
 
 @click.command("analyze")
@@ -16,7 +18,12 @@ from hsbench.terminal import print_json
 @json_option
 def command(folder: Path, as_json: bool) -> None:
     """Derive a run folder's tables again from its evidence."""
-    run = derive(folder)
+    if folder.is_dir() and not os.access(folder, os.W_OK):
+        with tempfile.TemporaryDirectory(prefix="hsbench-") as scratch:
+            run = derive(folder, Path(scratch))
+        warn(f"{folder} is read-only, so its tables are left as they are")
+    else:
+        run = derive(folder)
     if as_json:
         print_json(run.summary)
     else:

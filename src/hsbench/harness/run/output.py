@@ -6,6 +6,7 @@ from typing import Any
 from hsbench.analysis import published
 from hsbench.analysis.run.folder import Run
 from hsbench.analysis.run.summary import Summary, counted
+from hsbench.harness.config.loader import load_config
 from hsbench.roles import ROLES
 from hsbench.terminal import print_table
 
@@ -14,6 +15,7 @@ _PUBLISHED = "published"
 _BYTES = ("messages", "frames", "mac_bytes", "sixlowpan_bytes", "coap_bytes", "content_bytes")
 _MEMORY = ("flash", "static_ram", "peak_stack", "peak_heap")
 _MAX_FAILURES_SHOWN = 10
+_LABELS = {"description", "group", "sets", "phases", "deadline_s"}
 
 
 def _mean(summary: Summary, metric: str, digits: int = 1) -> str | None:
@@ -29,11 +31,24 @@ def _spread(summary: Summary, metric: str) -> str | None:
     return f"{figures['mean']:.2f}" + ("" if figures["sd"] is None else f" ({figures['sd']:.2f})")
 
 
+def _is_as_shipped(run: Run) -> bool:
+    """A user's own file may have the name of a shipped configuration, and other settings."""
+    shipped = load_config(run.name).model_dump(mode="json", exclude=_LABELS)
+    return _holds(shipped, run.manifest.config.model_dump())
+
+
+def _holds(expected: object, found: object) -> bool:
+    """A key that an earlier release did not record is taken to agree."""
+    if isinstance(expected, dict) and isinstance(found, dict):
+        return all(_holds(value, found[key]) for key, value in expected.items() if key in found)
+    return expected == found
+
+
 def _paper(run: Run) -> dict[Any, Any] | None:
     """The paper's figures, if this is one of its configurations on a clean link."""
     results = published.paper_results()
     rows = results[results["config"] == run.name].to_dict("records")
-    return rows[0] if rows and not run.manifest.loss else None
+    return rows[0] if rows and not run.manifest.loss and _is_as_shipped(run) else None
 
 
 def _message_rows(run: Run) -> list[Row]:
@@ -69,7 +84,7 @@ def _cost_rows(run: Run) -> Iterator[Row]:
     summary = run.summary
     figures = (_spread(summary, metric) for metric in ("duration_ms", "energy_mj", "above_idle_mj"))
     yield (run.name, f"{summary['source']}, {summary['basis']['time']}", *figures)
-    if paper := _paper(run):
+    if (paper := _paper(run)) and run.manifest.bench.measured == "initiator":
         duration = f"{paper['duration_ms']:.2f} ({paper['duration_sd_ms']:.2f})"
         energy = f"{paper['energy_mj']:.2f} ({paper['energy_sd_mj']:.2f})"
         yield ("", f"{_PUBLISHED}, measured (RIOT, CryptoCell)", duration, energy, None)
@@ -85,11 +100,15 @@ def _memory_rows(run: Run) -> Iterator[Row]:
         yield ("", _PUBLISHED, ROLES[0], *(paper[key] for key in _MEMORY), None, None)
 
 
+def _percent(share: float) -> str:
+    return f"{100 * share:.4g}%"
+
+
 def _loss_row(run: Run) -> Row:
     summary = run.summary
     duration, rate = summary["duration_ms"], summary["success_rate"]
     return (
-        *(run.name, f"{run.manifest.loss:.0%}", None if rate is None else f"{rate:.0%}"),
+        *(run.name, _percent(run.manifest.loss), None if rate is None else _percent(rate)),
         *(duration and duration["median"], summary["duration_p95_ms"]),
         summary["energy_per_success_mj"],
         *(_mean(summary, metric) for metric in ("retries", "retransmissions")),

@@ -1,0 +1,117 @@
+"""Loading run folders that have been copied, saved by a spreadsheet, edited or cut short."""
+
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from support.runs import write_run
+
+from hsbench.analysis.run.folder import load_run, load_runs
+from hsbench.errors import InputError
+from hsbench.harness.run.output import print_runs
+
+DURATIONS_MS = [200.5, 201.5, 202.5, 203.5, 204.5]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_run(tmp_path, duration_ms=DURATIONS_MS)
+
+
+def rewrite(path, change, encoding="utf-8"):
+    path.write_bytes(change(path.read_text()).encode(encoding))
+
+
+def reversed_rows(text):
+    header, *rows = text.splitlines(keepends=True)
+    return header + "".join(reversed(rows))
+
+
+@pytest.mark.parametrize(
+    ("change", "encoding"),
+    [
+        (lambda text: text.replace(",", ";").replace(".", ",").replace("\n", "\r\n"), "utf-8-sig"),
+        (lambda text: text.replace(",", "\t").replace("True", "TRUE"), "utf-16"),
+        (lambda text: "Mesures d'été\n\n" + text + ",,,\n", "cp1252"),
+        (lambda text: text.replace("\n", ",note\n"), "utf-8"),
+        (reversed_rows, "utf-8"),
+    ],
+)
+def test_a_table_saved_by_a_spreadsheet_reads_the_same(folder, capsys, change, encoding):
+    rewrite(folder / "handshakes.csv", change, encoding)
+    run = load_run(folder)
+    assert run.handshakes["duration_ms"].tolist() == DURATIONS_MS
+    assert run.summary["handshakes"]["ok"] == 5
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("handshakes.csv", lambda text: text[:-30], "a row is cut short"),
+        ("handshakes.csv", lambda text: text + text.splitlines()[-1], "listed twice"),
+        ("handshakes.csv", lambda text: text.replace("5000", "inf"), '"inf" under initiator_peak'),
+        ("handshakes.csv", lambda text: text.replace("True", "WAHR"), '"WAHR" under ok'),
+        ("handshakes.csv", lambda text: "", "no row names"),
+        ("messages.csv", lambda text: text[: text.rindex("5,handshake")], "5 lacks messages"),
+    ],
+)
+def test_a_damaged_table_is_refused_with_its_cause(folder, name, change, cause):
+    rewrite(folder / name, change)
+    with pytest.raises(InputError, match=f"{name}.*{cause}.*hsbench analyze"):
+        load_run(folder)
+
+
+def test_an_edited_figure_is_named(folder, capsys):
+    path = folder / "handshakes.csv"
+    pd.read_csv(path).assign(duration_ms=100).to_csv(path, index=False)
+    assert load_run(folder).summary["duration_ms"]["mean"] == 100
+    assert "differ in duration_ms, so one has been edited" in capsys.readouterr().err
+
+
+def write_round(root, number):
+    series = {"id": "x", "round": number, "rounds": 2}
+    return write_run(root, duration_ms=100.0 * number, manifest={"series": series})
+
+
+def test_a_copy_of_a_round_counts_once(tmp_path):
+    first = write_round(tmp_path, 1)
+    shutil.copytree(first, first.with_name("stamp (copy)"))
+    assert load_runs([tmp_path])[0].summary["status"] == "interrupted"
+    write_round(tmp_path, 2)
+    (run,) = load_runs([tmp_path])
+    assert (len(run.handshakes), run.summary["duration_ms"]["mean"]) == (10, 150)
+
+
+def test_rounds_that_a_shell_pattern_lists_are_pooled(tmp_path):
+    (run,) = load_runs([write_round(tmp_path, 2), write_round(tmp_path, 1)])
+    assert run.summary["status"] == "complete"
+    assert run.handshakes["duration_ms"].tolist() == [100] * 5 + [200] * 5
+
+
+def test_a_run_that_was_made_again_replaces_the_interrupted_one(tmp_path):
+    write_run(tmp_path, manifest={"status": "interrupted"})
+    again = write_run(tmp_path, manifest={"created": "2025-01-02T00:00:00Z"})
+    assert [run.folder for run in load_runs([tmp_path])] == [again]
+
+
+def test_a_folder_of_runs_is_told_from_a_run(folder, tmp_path):
+    with pytest.raises(InputError, match=f"a folder of runs.*{folder}"):
+        load_run(tmp_path)
+
+
+def printed(capsys, *arguments, **options):
+    print_runs([load_run(write_run(*arguments, **options))])
+    return capsys.readouterr().out
+
+
+def test_only_the_papers_own_settings_stand_beside_its_figures(tmp_path, capsys):
+    assert "published" in printed(capsys, tmp_path, "dtls-cert", config={"certificate_bytes": 852})
+    own = printed(capsys, tmp_path, "dtls-cert", config={"certificate_bytes": 400})
+    assert "published" not in own
+
+
+def test_a_small_loss_and_a_rare_failure_are_not_rounded_away(tmp_path, capsys):
+    text = printed(capsys, tmp_path, count=250, failed=[7], manifest={"loss": 0.004})
+    assert re.search(r" 0\.4% +99\.6% ", text)
