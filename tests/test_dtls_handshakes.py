@@ -98,6 +98,19 @@ def test_tuned_raw_keys_exceed_the_ietf_drafts_count_only_as_explained():
         (MUTUAL_RPK, "wrong-peer-key", "the peer's key is not the expected one"),
         ({}, "wrong-peer-key", "the peer's signature is wrong"),
         ({}, "untrusted-certificate", "the peer's certificate is not trusted"),
+        pytest.param(
+            {**MUTUAL_RPK, "version": "1.2"},
+            "wrong-peer-key",
+            "the peer's key is not the expected one",
+            marks=matrix,
+        ),
+        *(
+            pytest.param({"protocol": "tls", "library": "mbedtls"}, fault, reason, marks=matrix)
+            for fault, reason in (
+                ("wrong-peer-key", "Mbed TLS reported an error"),  # its 1.3 has no code for this
+                ("untrusted-certificate", "the peer's certificate is not trusted"),
+            )
+        ),
         *(
             pytest.param(settings, fault, reason, marks=matrix)
             for settings in (

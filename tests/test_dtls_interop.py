@@ -11,6 +11,7 @@ from support.tls import agreed, tls_config
 from hsbench.harness.build import credentials
 from hsbench.harness.toolchain import rust_env
 from hsbench.process import run_tool
+from hsbench.roles import ROLES
 
 CRATE = Path(__file__).with_name("dimpl-peer")
 
@@ -22,10 +23,12 @@ def dimpl():
     return Path(env["CARGO_TARGET_DIR"], "debug", "dimpl-peer")
 
 
-def meet(dimpl, folder, version, our_role, their_name):
+def meet(dimpl, folder, version, our_role, their_name, library="wolfssl"):
     """Our result, and the lines of dimpl, which holds the credentials of `their_name`."""
     # dimpl has no CCM.
-    config = tls_config(version=version, cipher="aes-128-gcm", transactions=1, timer_ms=1000)
+    config = tls_config(
+        library=library, version=version, cipher="aes-128-gcm", transactions=1, timer_ms=1000
+    )
     program = host_program(config, our_role)
     key = credentials.private_key(their_name)
     (folder / "leaf").write_bytes(credentials.certificate(their_name))
@@ -62,8 +65,16 @@ def test_handshake_and_transaction_with_dimpl(dimpl, tmp_path, version, ours, th
     assert seen["data"].endswith(b"\xb2hs" if ours == "initiator" else b"\xff" + bytes(range(12)))
 
 
-def test_a_trusted_certificate_of_another_name_is_refused(dimpl, tmp_path):
-    result, _ = meet(dimpl, tmp_path, "1.3", "initiator", "initiator")
+@pytest.mark.parametrize(
+    ("library", "version", "role"),
+    [
+        ("wolfssl", "1.3", "initiator"),
+        pytest.param("wolfssl", "1.3", "responder", marks=pytest.mark.matrix),
+        *(pytest.param("mbedtls", "1.2", role, marks=pytest.mark.matrix) for role in ROLES),
+    ],
+)
+def test_a_trusted_certificate_of_another_name_is_refused(dimpl, tmp_path, library, version, role):
+    result, _ = meet(dimpl, tmp_path, version, role, role, library)
     assert (result["ok"], result["reason"]) == (False, "the peer's certificate is not trusted")
 
 

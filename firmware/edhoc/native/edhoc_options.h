@@ -15,7 +15,7 @@
 #ifndef EDHOC_WITH_PEER_SIGNING
 #define EDHOC_WITH_PEER_SIGNING 1
 #endif
-#ifndef EDHOC_WITH_PEER_X509 /* the peer sends its certificate */
+#ifndef EDHOC_WITH_PEER_X509 /* the peer has an X.509 certificate */
 #define EDHOC_WITH_PEER_X509 1
 #endif
 #ifndef EDHOC_WITH_PEER_C509
