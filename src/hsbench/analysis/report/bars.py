@@ -33,7 +33,8 @@ def name_rows(axes: Axes, rows: pd.DataFrame) -> None:
 def errors(rows: pd.DataFrame, key: str) -> NDArray[np.float64]:
     """How far each interval reaches below and above its value; NaN where there is none."""
     low, high = (rows.get(key + end, np.nan) for end in ("_low", "_high"))
-    return np.clip(np.array([rows[key] - low, high - rows[key]], dtype=float), 0, None)
+    reach: NDArray[np.float64] = np.array([rows[key] - low, high - rows[key]], dtype=float)
+    return reach.clip(0, None)
 
 
 def _value_text(row: Row, key: str, digits: int) -> str:

@@ -79,7 +79,9 @@ def _table(name: str, title: str, caption: str, rows: pd.DataFrame, *headers: st
             return None
         return 0 if (rows[key].dropna() % 1 == 0).all() else 1
 
-    columns = tuple(Column(k, header, digits(k)) for k, header in zip(rows, headers, strict=True))
+    columns = tuple(
+        Column(k, header, digits(k)) for k, header in zip(rows.columns, headers, strict=True)
+    )
     return Table(f"published-{name}", title, caption, rows.assign(source="published"), columns)
 
 

@@ -80,7 +80,7 @@ def time_and_energy(study: Study) -> Items:
     above = "Above idle" if study.runs else "Above idle (estimated)"
     parts = {"above_idle_mj": (above, style.BLUE), "idle_mj": ("Idle", style.PALE)}
     yield _chart("energy-above-idle", "Total against above-idle energy", idle, rows, ENERGY, parts)
-    scaled = {key: rows[key] / 1000 for key in rows if str(key).startswith("per_cr2032")}
+    scaled = {key: rows[key] / 1000 for key in rows.columns if key.startswith("per_cr2032")}
     thousands = Column("per_cr2032", "Handshakes per cell (thousands)", 0)
     title = "Handshakes per CR2032 cell"
     yield _chart("cr2032", title, f"{cell} {_ERROR_BARS}", rows.assign(**scaled), thousands)

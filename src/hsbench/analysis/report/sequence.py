@@ -29,11 +29,8 @@ def file_stem(kind: str, label: str) -> str:
 
 
 def _named(message: Row) -> str:
-    return (
-        one_line(message["name"])
-        + "*" * message["name_inferred"]
-        + " (again)" * message["retransmission"]
-    )
+    inferred, again = bool(message["name_inferred"]), bool(message["retransmission"])
+    return one_line(message["name"]) + "*" * inferred + " (again)" * again
 
 
 def _figure(row: Row, messages: list[Row]) -> Figure:

@@ -70,13 +70,14 @@ def _curves(panels: Sequence[Axes], rows: list[Row], key: str, crossings: list[R
     totals, ratios = panels
     counts = np.geomspace(1, _MAX_TRANSACTIONS, 81)
     for index, row in enumerate(rows):
-        look = style.line_style(index) | {"markevery": (index * 3 % 20, 20), "lw": 0.9, "ms": 3}
+        look = style.line_style(index)
+        look.update(markevery=(index * 3 % 20, 20), lw=0.9, ms=3)
         cost = session_cost(row, key, counts)
         totals.plot(counts, cost, **look)
         if row["protocol"] != "coap":
             ratios.plot(counts, cost / _cheapest(rows, key, counts), **look)
     points = [(c["transactions"], c["total"]) for c in crossings if c["key"] == key]
-    at, total = np.reshape(points, (-1, 2)).T
+    at, total = np.array(points, dtype=float).reshape(-1, 2).T
     for axes, heights in ((totals, total), (ratios, total / _cheapest(rows, key, at))):
         axes.plot(at, heights, "o", ms=5.5, mfc="none", mec=style.BLACK, mew=0.6)
         if not any(np.isfinite(line.get_ydata()).any() for line in axes.lines):

@@ -58,7 +58,7 @@ def reliability(handshakes: pd.DataFrame) -> dict[str, float | None]:
     spent_mj = float(attempts["energy_mj"].sum(skipna=False))
     return {
         "success_rate": len(good) / len(attempts) if len(attempts) else None,
-        "duration_p95_ms": _number(good["duration_ms"].quantile(0.95)),
+        "duration_p95_ms": _number(float(good["duration_ms"].quantile(0.95))),
         "energy_per_success_mj": _number(spent_mj / len(good)) if len(good) else None,
     }
 

@@ -2,6 +2,7 @@
 
 import _thread
 import contextlib
+import importlib
 import multiprocessing
 import os
 import signal
@@ -65,7 +66,7 @@ def on_processes(points: Sequence[Point], out: Path, jobs: int) -> Finished:
 
 def on_dask(points: Sequence[Point], out: Path, scheduler: str) -> Finished:
     try:
-        import distributed
+        distributed = importlib.import_module("distributed")  # optional, and partly untyped
     except ImportError as error:
         raise ToolError("--scheduler needs the extra: pip install '.[dask]'") from error
     try:
