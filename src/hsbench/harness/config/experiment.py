@@ -56,6 +56,8 @@ class Config(Settings):
             raise ValueError(f'[dtls] has no effect with protocol = "{self.protocol}"')
         if self.protocol == "coap" and self.traffic is None:
             raise ValueError('protocol = "coap" has no handshake, so it needs [traffic]')
+        if self.protocol == "coap" and self.fault != "none":
+            raise ValueError('protocol = "coap" has no credentials, so `fault` has no effect')
         if self.protocol != "coap":
             self._protocol_settings.check(self)
         return self
