@@ -86,6 +86,7 @@ def command(grid: Path, out: Path | None, jobs: int, scheduler: str | None, as_j
         shown = (
             curves[list(_SHOWN)].astype({"certificate_bytes": "Int64"}).dropna(axis=1, how="all")
         )
+        shown["loss"] = shown["loss"].map("{:g}".format)
         print_table(
             "Sweep, with seeds pooled (emulated: time and energy are modelled)",
             [_SHOWN[name] for name in shown.columns],
