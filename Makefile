@@ -1,18 +1,19 @@
 # make bench CONFIG=dtls-cert-mutual [N=20] [BENCH=FILE] [OUT=results]
 PYTHON ?= python3
 CONFIG ?= paper
-OUT ?= results
 
 BIN := .venv/bin
 HSBENCH := $(BIN)/hsbench
 VENV := .venv/.installed
+JOIN_WORDS := $(BIN)/python -c 'import shlex, sys; print(shlex.join(sys.argv[1:]))'
 
-# A variable's text as one shell word, whatever it holds.
-quoted = '$(subst ','\'',$(value $(1)))'
+# Text as one shell word, whatever it holds. A leading ~/ stays outside the quotes.
+shell_word = $(subst <start>,,$(subst <start>'~/,~/',<start>'$(subst ','\'',$(1))'))
+quoted = $(call shell_word,$(value $(1)))
 option = $(if $(value $(2)),$(1) $(call quoted,$(2)))
-# CONFIG is one path, or any number of names.
-configs = $(if $(findstring /,$(value CONFIG))$(findstring .toml,$(value CONFIG)),\
-	$(call quoted,CONFIG),$(foreach name,$(value CONFIG),'$(subst ','\'',$(name))'))
+# One path that exists, or else any number of words.
+arguments = $(if $(shell test -e $(call quoted,$(1)) && echo exists),$(call quoted,$(1)),\
+	$(foreach each,$(value $(1)),$(call shell_word,$(each))))
 unexport CONFIG N BENCH OUT SEED LOSS RUNS
 
 .PHONY: setup bench report figures test test-all lint perf fuzz gate reference
@@ -28,14 +29,15 @@ $(VENV): pyproject.toml constraints.txt
 	@touch $@
 
 bench: $(VENV)
-	@$(HSBENCH) run $(configs) $(call option,-n,N) $(call option,--bench,BENCH) \
+	@$(HSBENCH) run $(call arguments,CONFIG) $(call option,-n,N) $(call option,--bench,BENCH) \
 		$(call option,--seed,SEED) $(call option,--loss,LOSS) $(call option,--out,OUT)
 
 report: $(VENV)
-	@$(HSBENCH) report $(if $(value RUNS),$(call quoted,RUNS))
+	@$(HSBENCH) report $(call arguments,RUNS) $(call option,--out,OUT)
 
 figures: $(VENV)
-	HSBENCH_RUNS=$(call quoted,RUNS) PATH="$$PWD/$(BIN):$$PATH" jupyter execute analysis/figures.ipynb
+	HSBENCH_RUNS="$$($(JOIN_WORDS) $(call arguments,RUNS))" PATH="$$PWD/$(BIN):$$PATH" \
+		jupyter execute analysis/figures.ipynb
 
 test: $(VENV)
 	$(BIN)/pytest

@@ -1,7 +1,10 @@
-"""What every command shares: exit statuses, and output in any locale."""
+"""What every command shares: exit statuses, output in any locale, and the way in by `make`."""
 
 import os
+import subprocess
+from pathlib import Path
 
+import pytest
 from support.runs import write_run
 
 
@@ -20,3 +23,38 @@ def test_a_cache_that_cannot_be_made_names_the_variable(hsbench, tmp_path):
     (tmp_path / "file").touch()
     done = hsbench("setup", env=os.environ | {"HSBENCH_CACHE": str(tmp_path / "file")})
     assert done.returncode == 2 and "set HSBENCH_CACHE" in done.stderr
+
+
+def test_an_unknown_command_gets_the_nearest(hsbench):
+    done = hsbench("analyse")
+    assert done.returncode == 2 and 'did you mean "analyze"?' in done.stderr
+
+
+def through_make(*words):
+    """The arguments that `hsbench` would get."""
+    command = ["make", "-s", "VENV=", r"HSBENCH=printf '%s\n'", *words]
+    environment = {"PATH": os.environ["PATH"], "HOME": "/home/me"}
+    root = Path(__file__).parents[1]
+    printed = subprocess.check_output(command, cwd=root, env=environment, text=True, timeout=60)
+    return printed.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("words", "arguments"),
+    [
+        (["bench"], ["run", "paper"]),
+        (["bench", "CONFIG=paper a/b.toml", "N=3"], ["run", "paper", "a/b.toml", "-n", "3"]),
+        (["bench", "OUT=~/my runs"], ["run", "paper", "--out", "/home/me/my runs"]),
+        (["report"], ["report"]),
+        (["report", "RUNS=a b", "OUT=c"], ["report", "a", "b", "--out", "c"]),
+    ],
+)
+def test_make_passes_its_variables_on(words, arguments):
+    assert through_make(*words) == arguments
+
+
+def test_make_keeps_an_odd_path_whole(tmp_path):
+    path = tmp_path / """it's "$HOME" $(é), `x` #%.toml"""
+    path.touch()
+    found = through_make("bench", f"CONFIG={path}", f"OUT={path}")
+    assert found == ["run", str(path), "--out", str(path)]

@@ -41,6 +41,10 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
+            from hsbench.settings import nearest  # pydantic is slow to import
+
+            if not ctx.resilient_parsing:
+                ctx.fail(f'unknown command "{cmd_name}"; {nearest(cmd_name, COMMANDS)}')
             return None
         command: click.Command = importlib.import_module(
             f"hsbench.harness.commands.{cmd_name}"
