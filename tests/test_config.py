@@ -50,6 +50,7 @@ def test_a_file_reads_the_same_however_it_is_saved(tmp_path, saved):
         ('protocol = "edhoc"\ndeadline_s = 0', "deadline_s"),
         ('protocol = "coap"', "needs [traffic]"),
         ('protocol = "coap"\nfault = "wrong-peer-key"\n[traffic]', "`fault` has no effect"),
+        ('protocol = "edhoc"\ntraffic = true', "as in [traffic]"),
         ("protocol = ", "not valid TOML"),
         ("", '"protocol" is missing'),
         ('protocol = "dtls"\ncookie = false', "it belongs under [dtls]"),
@@ -60,7 +61,7 @@ def test_a_file_reads_the_same_however_it_is_saved(tmp_path, saved):
         ("deadline_s = " + "9" * 5000, "not valid TOML"),
         ("#" * 2**21, "larger than 1 MiB"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
     path = tmp_path / "bad.toml"

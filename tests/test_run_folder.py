@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from support.runs import write_run
 
+from hsbench.analysis.run.derive import derive
 from hsbench.analysis.run.folder import load_run, load_runs
 from hsbench.errors import InputError
 from hsbench.harness.run.output import print_runs
@@ -115,3 +116,17 @@ def test_only_the_papers_own_settings_stand_beside_its_figures(tmp_path, capsys)
 def test_a_small_loss_and_a_rare_failure_are_not_rounded_away(tmp_path, capsys):
     text = printed(capsys, tmp_path, count=250, failed=[7], manifest={"loss": 0.004})
     assert re.search(r" 0\.4% +99\.6% ", text)
+
+
+def test_a_repeated_attempt_is_refused_before_any_table_is_written(folder):
+    before = (folder / "handshakes.csv").read_bytes()
+    (folder / "attempts.jsonl").write_text('{"format": 1, "handshake": 1, "warmup": false}\n' * 2)
+    with pytest.raises(InputError, match="line 2: handshake 1 is repeated"):
+        derive(folder)
+    assert (folder / "handshakes.csv").read_bytes() == before
+
+
+def test_an_impossible_manifest_is_named(folder):
+    rewrite(folder / "manifest.json", lambda text: text.replace('"voltage_v": 3', '"voltage_v": 0'))
+    with pytest.raises(InputError, match=r"manifest\.json: bench\.voltage_v"):
+        load_run(folder)

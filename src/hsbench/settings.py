@@ -140,6 +140,8 @@ def validate(model: type[ModelT], table: Mapping[str, Any], origin: Path | str) 
             message = fault["msg"].removeprefix("Value error, ")
             if fault["type"] == "missing":
                 faults.append(f'"{place}" is missing')
+            elif fault["type"] == "model_type":
+                faults.append(f"{place}: takes one table of keys, as in [{place}]")
             else:
                 faults.append(f"{place}: {message}" if place else message)
         raise InputError(f"{origin}: " + "; ".join(faults)) from error

@@ -29,13 +29,13 @@ class Series(_Model):
 class BenchRecord(_Model):
     measured: Role
     channel: int
-    voltage_v: float | None
+    voltage_v: float | None = Field(gt=0)
     sniffer: bool
     details: dict[str, Any]
 
 
 class TrafficRecord(_Model):
-    transactions: int
+    transactions: int = Field(ge=1)
     response_bytes: int
 
 
@@ -183,9 +183,14 @@ def read_attempts(folder: Path) -> list[Attempt]:
     *lines, last = _read(path).split(b"\n")
     if last.count(b"{") == last.count(b"}"):
         lines.append(last)
-    attempts = []
+    attempts: list[Attempt] = []
     for number, line in enumerate(lines, 1):
         if line.strip():
             origin = f"{path}, line {number}"
-            attempts.append(validate(Attempt, _document(line, origin), origin))
+            attempt = validate(Attempt, _document(line, origin), origin)
+            if attempts and attempt.handshake <= attempts[-1].handshake:
+                raise InputError(
+                    f"{origin}: handshake {attempt.handshake} is repeated or misplaced"
+                )
+            attempts.append(attempt)
     return attempts
