@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from hsbench import debian
 from hsbench.process import run_tool
@@ -38,39 +39,39 @@ def write_capture(path: Path, handshakes: int) -> Path:
     return path
 
 
-def best_time_s(command: list[str | Path], repeats: int) -> tuple[float, bytes]:
-    """The shortest wall time of a command, and what it printed."""
-    times_s = []
-    for _ in range(repeats):
-        start_s = time.perf_counter()
-        output = run_tool(command, timeout_s=TIMEOUT_S).stdout
-        times_s.append(time.perf_counter() - start_s)
-    return min(times_s), output
+def time_s(command: list[str | Path]) -> tuple[float, bytes]:
+    """The wall time of a command, and what it printed."""
+    start_s = time.perf_counter()
+    output = run_tool(command, timeout_s=TIMEOUT_S).stdout
+    return time.perf_counter() - start_s, output
 
 
-def hsbench_time_s(path: Path, handshakes: int, repeats: int) -> float:
-    command = Path(sys.executable).with_name("hsbench")
-    time_s, output = best_time_s([command, "capture", path, "--json"], repeats)
+def hsbench_time_s(path: Path, handshakes: int) -> float:
+    took_s, output = time_s([Path(sys.executable).with_name("hsbench"), "capture", path, "--json"])
     found = [(h["complete"], h["messages"]) for h in json.loads(output)["handshakes"]]
     if found != [(True, 13)] * handshakes:
         sys.exit(f"hsbench did not find the {handshakes} handshakes")
-    return time_s
+    return took_s
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--handshakes", type=int, default=1000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     options = parser.parse_args()
     count, repeats = options.handshakes, options.repeats
     with tempfile.TemporaryDirectory() as folder:
         path = write_capture(Path(folder) / "base.pcapng", count)
         tshark: list[str | Path] = [debian.require("tshark"), "-n", "-r", path]
-        listing_s, _ = best_time_s(tshark, repeats)
-        tshark_s, _ = best_time_s([*tshark, "-Tfields", *(f"-e{f}" for f in FIELDS)], repeats)
-        ours_s = hsbench_time_s(path, count, repeats)
+        fields = [*tshark, "-Tfields", *(f"-e{field}" for field in FIELDS)]
+        # In turns, so that a slow spell of the machine falls on all three; then the median of each.
+        turns = [
+            (time_s(tshark)[0], time_s(fields)[0], hsbench_time_s(path, count))
+            for _ in range(repeats)
+        ]
+        listing_s, tshark_s, ours_s = map(median, zip(*turns, strict=True))
         path = write_capture(Path(folder) / "large.pcapng", 10 * count)
-        large_s = hsbench_time_s(path, 10 * count, repeats=1)
+        large_s = hsbench_time_s(path, 10 * count)
     ratio, growth = ours_s / tshark_s, large_s / ours_s
     print(f"tshark listing,  {count:>6} handshakes: {listing_s:6.2f} s")
     print(f"tshark fields,   {count:>6} handshakes: {tshark_s:6.2f} s")

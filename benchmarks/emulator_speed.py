@@ -21,7 +21,7 @@ from hsbench.harness.emulator.spec import EmulatorSpec
 from hsbench.harness.run.plan import Plan
 from hsbench.harness.run.recording import Recording
 from hsbench.harness.run.session import Request, make_plans
-from hsbench.terminal import print_table
+from hsbench.terminal import print_table, quietly
 
 MAX_HOST_S = 60
 LOSSES = (0.0, 0.4)
@@ -79,4 +79,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with quietly():
+        sys.exit(main())

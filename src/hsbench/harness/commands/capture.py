@@ -37,6 +37,7 @@ def command(file: Path, show_all: bool, fcs: FcsMode, as_json: bool) -> None:
     """Count the bytes of each handshake in a pcap or pcapng FILE, by message and layer."""
     gc.disable()  # a long capture is millions of objects, none of which becomes garbage
     findings, is_whole = analyse_capture(file, fcs)
+    gc.freeze()  # nor need they be searched for cycles when the program ends
     if as_json and len(findings.handshakes) > _LISTED_BY_DEFAULT:
         print(json.dumps(findings.to_json()))  # indenting would take as long as the analysis
     elif as_json:
