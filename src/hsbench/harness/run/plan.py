@@ -23,6 +23,8 @@ from hsbench.harness.run.provenance import commit, tshark_version
 from hsbench.roles import ROLES
 
 _MAX_FOLDER_NAME = 120
+# What else lives in results/; `make gate` empties its folder.
+_TAKEN = ("published", "reference", "gate", "report", "figures", "sweeps")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Plan:
 def folder_name(name: str) -> str:
     """A configuration's name as one harmless part of a path."""
     escaped = quote(name, safe="").replace("~", "%7E")
-    if escaped.startswith((".", "-")) or escaped in ("published", "reference"):
+    if escaped.startswith((".", "-")) or escaped in _TAKEN:
         escaped = f"%{ord(escaped[0]):02X}{escaped[1:]}"
     return escaped if len(escaped) <= _MAX_FOLDER_NAME else escaped[:80] + digest(name)
 

@@ -1,0 +1,42 @@
+"""A run folder of each released format still opens, and still gives what it gave.
+
+Never renew an archive in tests/data: add one when the format changes. They leave out the ELF
+files, which no analysis reads.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from hsbench import api
+from hsbench.analysis.run.derive import derive
+
+
+def leaves(document, path=()):
+    if not isinstance(document, dict):
+        return {path: document}
+    return {k: v for key, value in document.items() for k, v in leaves(value, (*path, key)).items()}
+
+
+@pytest.fixture(params=["run-format-1.tar.xz"])
+def folder(request, tmp_path):
+    with tarfile.open(Path(__file__).parent / "data" / request.param) as archive:
+        for member in archive:
+            if member.isfile():
+                (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
+    return tmp_path
+
+
+def test_it_loads_as_it_is(folder):
+    study = api.load(folder)
+    assert list(api.handshakes(study)["ok"]) == [True, True]
+    assert list(api.messages(study)["content_bytes"][:3]) == [38, 45, 20]  # 37/45/19 and prefixes
+
+
+def test_its_evidence_gives_every_figure_again(folder):
+    saved = leaves(json.loads((folder / "summary.json").read_text()))
+    derived = leaves(derive(folder).summary)
+    for path, value in saved.items():
+        assert derived[path] == pytest.approx(value), path
