@@ -39,10 +39,10 @@ figures: $(VENV)
 	HSBENCH_RUNS="$$($(JOIN_WORDS) $(call arguments,RUNS))" PATH="$$PWD/$(BIN):$$PATH" \
 		jupyter execute analysis/figures.ipynb
 
-test: $(VENV)
+test: setup
 	$(BIN)/pytest
 
-test-all: $(VENV)
+test-all: setup
 	$(BIN)/pytest -m ''
 
 lint: $(VENV)

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 from pathlib import Path
 
@@ -17,26 +18,27 @@ C_SOURCES = FIRMWARE / "sources" / "Cargo.toml"
 """Pins the crates `wolfssl-sys` and `mbedtls-rs-sys`, which carry C sources."""
 
 
+def _fetch(manifest: Path, name: str) -> Path:
+    progress(f"fetching the sources of {name}")
+    command = ["cargo", "metadata", "--locked", "--format-version=1"]
+    done = run_tool(command, cwd=manifest.parent, env=rust_env(), timeout_s=BUILD_TIMEOUT_S)
+    for package in json.loads(done.stdout)["packages"]:
+        if package["name"] == name:
+            return Path(package["manifest_path"]).parent
+    raise ToolError(f"{manifest} does not depend on {name}")
+
+
 @functools.cache
 def crate_dir(manifest: Path, name: str) -> Path:
     """The folder of a crate that `manifest`'s lock file pins."""
 
-    def fill(folder: Path) -> None:
-        progress(f"fetching the sources of {name}")
-        command = ["cargo", "metadata", "--locked", "--format-version=1"]
-        done = run_tool(command, cwd=manifest.parent, env=rust_env(), timeout_s=BUILD_TIMEOUT_S)
-        for package in json.loads(done.stdout)["packages"]:
-            if package["name"] == name:
-                crate = Path(package["manifest_path"]).parent
-                (folder / "path").write_text(str(crate.relative_to(cache_dir())))
-                return
-        raise ToolError(f"{manifest} does not depend on {name}")
+    def remember(folder: Path) -> None:
+        (folder / "path").write_text(os.path.relpath(_fetch(manifest, name), cache_dir()))
 
     key = digest(file_digest(manifest.with_name("Cargo.lock")), name)
-    crate = cache_dir() / (cached("crates", key, fill) / "path").read_text()
-    if not crate.is_dir():
-        raise ToolError(f"{crate} has gone from the cache; delete {cache_dir('build')} to mend it")
-    return crate
+    crate = cache_dir() / (cached("crates", key, remember) / "path").read_text()
+    # A CI cache may hold the builds without the downloads.
+    return crate if crate.is_dir() else _fetch(manifest, name)
 
 
 def wolfssl_dir(target: Target) -> Path:
