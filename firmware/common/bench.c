@@ -1,4 +1,4 @@
-/* The benchmark's main loop: it obeys the console commands listed in docs/firmware.md. */
+/* The benchmark's main loop: it obeys the console commands listed in docs/architecture.md. */
 #include <string.h>
 
 #include "attempt.h"
