@@ -16,12 +16,11 @@ from hsbench.harness.config.experiment import Config
 from hsbench.harness.emulator.spec import EmulatorSpec
 from hsbench.harness.run.session import Request, run_session
 from hsbench.settings import validate
-from hsbench.sniffer.frame import AIR_US_PER_BYTE
+from hsbench.sniffer.frame import ACK_AIR_BYTES, AIR_US_PER_BYTE
 from hsbench.terminal import progress
 
 # Key generation and signing also wait for the hardware generator.
 _PURE_COMPUTATION = ("ecdh", "verify")
-_ACK_AIR_BYTES = 11
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def _transmitting_share(run: Run) -> float:
         & (messages["kind"] == "handshake")
         & (messages["direction"] == run.manifest.bench.measured)
     ]
-    air_ms = (own["air_bytes"] - _ACK_AIR_BYTES * own["frames"]).sum() * AIR_US_PER_BYTE / 1e3
+    air_ms = (own["air_bytes"] - ACK_AIR_BYTES * own["frames"]).sum() * AIR_US_PER_BYTE / 1e3
     return float(air_ms / len(good) / _total(run, ("send",), "duration_ms"))
 
 

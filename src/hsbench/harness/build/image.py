@@ -1,12 +1,11 @@
 """Put a target's recipes together, and link them into an image."""
 
-import importlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hsbench.harness.build import riot, wolfcrypt
+from hsbench.harness.build import bare, coap, dtls, edhoc, riot, wolfcrypt
 from hsbench.harness.build.cache import BUILD_TIMEOUT_S, cached, digest, file_digest
 from hsbench.harness.build.compiler import Compiler, compile_libraries, compiler_for
 from hsbench.harness.build.recipe import CLibrary, Recipe, RustLibrary, Target
@@ -16,7 +15,12 @@ from hsbench.paths import FIRMWARE
 from hsbench.process import run_tool
 
 _COMMON = FIRMWARE / "common"
-_PROTOCOL_RECIPES = {"edhoc": "edhoc", "dtls": "dtls", "tls": "dtls", "coap": "coap"}
+_PROTOCOL_RECIPES = {
+    "edhoc": edhoc.recipe,
+    "dtls": dtls.recipe,
+    "tls": dtls.recipe,
+    "coap": coap.recipe,
+}
 ELF = "image.elf"
 MAP = "image.map"
 
@@ -49,11 +53,6 @@ def bench_recipe(target: Target) -> Recipe:
     )
 
 
-def _named_recipe(name: str, target: Target) -> Recipe:
-    recipe: Recipe = importlib.import_module(f"hsbench.harness.build.{name}").recipe(target)
-    return recipe
-
-
 def port_recipe(target: Target) -> Recipe:
     if target.port == "host":
         return Recipe(
@@ -61,14 +60,13 @@ def port_recipe(target: Target) -> Recipe:
             # Lazy binding would add the loader's frames to the peak stack.
             link_flags=("-Wl,-u,main", "-Wl,-z,now"),
         )
-    return _named_recipe(target.port, target)
+    return riot.recipe(target) if target.port == "riot" else bare.recipe(target)
 
 
 def build_image(target: Target) -> Image:
     if target.port == "riot":
         riot.check_folders()  # before any source is fetched
-    protocol = _named_recipe(_PROTOCOL_RECIPES[target.config.protocol], target)
-    return build_recipe(target, protocol)
+    return build_recipe(target, _PROTOCOL_RECIPES[target.config.protocol](target))
 
 
 def build_recipe(target: Target, protocol: Recipe) -> Image:
