@@ -104,7 +104,7 @@ def test_our_reassembly_agrees_with_tshark_on_every_kind_of_header(tmp_path):
     path = write_pcap(tmp_path / "c", frames)
     fields = ["-eudp.srcport", "-eudp.dstport", "-eudp.payload"]
     command = ["tshark", "-r", path, "-dwpan.panid==0x23,6lowpan", "-Yudp", "-Tfields", *fields]
-    ours = reassemble(mac.transmissions(read_capture(path).frames)).datagrams
+    ours = list(reassemble(mac.transmissions(read_capture(path).frames)))
     printed = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     assert len(ours) == 2 * len(COMPRESSIONS) + 9
     rows = [f"{d.source.port}\t{d.destination.port}\t{d.payload.hex()}" for d in ours]

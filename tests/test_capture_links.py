@@ -9,7 +9,7 @@ from support.exchanges import Dtls, Edhoc
 from support.wire import I, Link, R, write_pcap, write_pcapng
 
 from hsbench.harness.links.table import load_link
-from hsbench.sniffer.dissect import read_capture, read_captures
+from hsbench.sniffer.dissect import open_captures, read_capture
 from hsbench.sniffer.handshakes import find_handshakes
 
 EDHOC = Edhoc().handshake()
@@ -179,4 +179,4 @@ def test_corrupt_packets_never_raise_or_give_a_negative_size(name, tmp_path):
 def test_files_that_are_read_together_stay_apart(tmp_path):
     frames = Link().all_frames(EDHOC)
     paths = [write_pcap(tmp_path / str(count), frames[:count]) for count in (3, 1)]
-    assert [len(capture.frames) for capture in read_captures(paths)] == [3, 1]
+    assert [len(list(capture.arriving)) for capture in open_captures(paths)] == [3, 1]

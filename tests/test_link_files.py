@@ -106,9 +106,9 @@ def fields(tmp_path, name, datagrams, *names):
         ]:
             writer.write(time_ns // 1000, packet)
     checks = ["-o", "udp.check_checksum:TRUE", "-o", "wlan.check_checksum:TRUE", "-T", "fields"]
-    lines = []
-    with dissecting(tmp_path / "air.pcapng", [*checks, *(f"-e{name}" for name in names)]) as read:
-        assert not read(lines.extend)
+    with dissecting(tmp_path / "air.pcapng", [*checks, *(f"-e{name}" for name in names)]) as output:
+        lines = [line for batch in output.batches() for line in batch]
+        assert not output.complaint()
     return [line.rstrip("\n").split("\t") for line in lines]
 
 

@@ -4,6 +4,7 @@ import gzip
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path
@@ -27,7 +28,9 @@ _BLOCK_START_BYTES = 12
 
 @dataclass
 class Survey:
-    link_types: set[int] = field(default_factory=set)
+    link_types: list[int] = field(default_factory=list)
+    """Of each interface."""
+    packets: int = 0
     key_log: bytes = b""
     """What `editcap --inject-secrets` has put into the file."""
 
@@ -42,7 +45,7 @@ def survey(path: Path) -> Survey:
             raise InputError(f"{path}: larger than {MAX_FILE_BYTES >> 20} MiB; {_SPLIT_HINT}")
         with path.open("rb") as raw:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
-            _check_limits(path, _packet_ends(path, file, found))
+            found.packets = _count(path, _packet_ends(path, file, found))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from error
     except OSError as error:
@@ -50,8 +53,10 @@ def survey(path: Path) -> Survey:
     return found
 
 
-def _check_limits(path: Path, ends: Iterator[int]) -> None:
-    try:
+def _count(path: Path, ends: Iterator[int]) -> int:
+    count = 0
+    # The file's end, or damage, which tshark will name.
+    with suppress(struct.error, gzip.BadGzipFile, EOFError, zlib.error):
         for count, end in enumerate(ends, 1):
             if count > MAX_PACKETS:
                 raise InputError(f"{path}: more than {MAX_PACKETS:,} packets; {_SPLIT_HINT}")
@@ -59,8 +64,7 @@ def _check_limits(path: Path, ends: Iterator[int]) -> None:
                 raise InputError(
                     f"{path}: unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB; {_SPLIT_HINT}"
                 )
-    except (struct.error, gzip.BadGzipFile, EOFError, zlib.error):
-        return  # the file's end, or damage, which tshark will name
+    return count
 
 
 def _packet_ends(path: Path, file: BufferedIOBase, found: Survey) -> Iterator[int]:
@@ -69,12 +73,12 @@ def _packet_ends(path: Path, file: BufferedIOBase, found: Survey) -> Iterator[in
     if magic == _PCAPNG_MAGIC:
         return _blocks(file, found)
     if magic == _BTSNOOP_MAGIC:
-        found.link_types.add(_HCI_LINK_TYPE)
+        found.link_types.append(_HCI_LINK_TYPE)
         return _records(file, _BTSNOOP_HEADER_BYTES, ">4xI", _BTSNOOP_RECORD_BYTES)
     for order, name in ((">", magic), ("<", magic[::-1])):
         if record_bytes := _RECORD_HEADER_BYTES.get(int.from_bytes(name)):
             link_type = file.read(_PCAP_HEADER_BYTES)[-4:].rjust(4, b"\0")
-            found.link_types.add(struct.unpack(f"{order}I", link_type)[0] & 0xFFFF)
+            found.link_types.append(struct.unpack(f"{order}I", link_type)[0] & 0xFFFF)
             return _records(file, _PCAP_HEADER_BYTES, f"{order}8xI", record_bytes)
     if not magic:
         raise InputError(
@@ -106,6 +110,6 @@ def _blocks(file: BufferedIOBase, found: Survey) -> Iterator[int]:
         others += 1 + size // (MAX_UNPACKED_BYTES // MAX_PACKETS)
         body = file.read(rest)
         if kind == _INTERFACE_BLOCK:
-            found.link_types.add(struct.unpack_from(f"{order}H", start, 8)[0])
+            found.link_types.append(struct.unpack_from(f"{order}H", start, 8)[0])
         elif kind == _SECRETS_BLOCK and word == _TLS_KEY_LOG:
             found.key_log += body[4 : 4 + struct.unpack_from(f"{order}I", body)[0]] + b"\n"

@@ -1,7 +1,7 @@
 """Reassemble data frames into UDP datagrams, keeping those that lack a part."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from hsbench.sniffer.endpoint import Endpoint
@@ -10,6 +10,8 @@ from hsbench.sniffer.sixlowpan import Piece, UdpHeader
 
 _STALE_AFTER_FRAMES = 32
 """Once its sender has sent so many other frames, a tag belongs to a new datagram."""
+_CLOSED = -_STALE_AFTER_FRAMES
+"""For `touched`: stale from the start."""
 _IN_FLIGHT = 32
 """The most datagrams of one size and flow that are looked for further along a route."""
 
@@ -32,6 +34,8 @@ class Datagram:
     """The size in its fragment headers, which every fragment tells."""
     tcp_sequence: int | None = None
     """Set if it is a TCP segment."""
+    is_headless: bool = False
+    """It lacks its first fragment, so it has MAC addresses for endpoints, and no payload."""
     other_hops: tuple["Datagram", ...] = ()
 
     @property
@@ -57,28 +61,20 @@ class Datagram:
 
 
 @dataclass(slots=True)
-class Reassembly:
-    datagrams: list[Datagram] = field(default_factory=list)
-    """In the order of their first frames."""
-    segments: list[Datagram] = field(default_factory=list)
-    """Those of TCP, in the same order."""
-    headless: list[Datagram] = field(default_factory=list)
-    """Those without a first fragment. They have MAC addresses for endpoints, and no payload."""
-    unreadable_frames: int = 0
-    """Data frames that hold no 6LoWPAN known here."""
-
-
-@dataclass(slots=True)
 class _Packet:
+    link: tuple[str, str]
     size_bytes: int
     touched: int = 0
     pieces: dict[int, tuple[Piece, Transmission]] = field(default_factory=dict)
 
 
-def reassemble(transmissions: Iterable[Transmission]) -> Reassembly:
-    result = Reassembly()
-    whole: list[Datagram] = []
-    packets: list[_Packet] = []
+def reassemble(transmissions: Iterable[Transmission]) -> Iterator[Datagram]:
+    """In the order of their first frames, each once no later frame can change its content."""
+    return _without_further_hops(filter(None, map(_datagram, _packets(transmissions))))
+
+
+def _packets(transmissions: Iterable[Transmission]) -> Iterator[_Packet]:
+    waiting: deque[_Packet] = deque()
     latest: dict[object, _Packet] = {}
     sent_on: dict[tuple[str, str], int] = {}
     for sent in transmissions:
@@ -86,55 +82,80 @@ def reassemble(transmissions: Iterable[Transmission]) -> Reassembly:
         link = (frame.source, frame.destination)
         count = sent_on[link] = sent_on.get(link, 0) + 1
         if (piece := frame.piece) is None:
-            result.unreadable_frames += 1
-        elif piece.fragment:
+            continue
+        if not piece.fragment:
+            waiting.append(_Packet(link, 0, _CLOSED, {0: (piece, sent)}))
+        else:
             packet = latest.get((link, piece.fragment))
             if (
                 packet is None
                 or piece.offset in packet.pieces
                 or count - packet.touched > _STALE_AFTER_FRAMES
             ):
-                packet = latest[link, piece.fragment] = _Packet(piece.fragment[1])
-                packets.append(packet)
+                packet = latest[link, piece.fragment] = _Packet(link, piece.fragment[1])
+                waiting.append(packet)
             packet.pieces[piece.offset] = (piece, sent)
             packet.touched = count
-        elif udp := piece.udp:
-            whole.append(_unfragmented(sent, udp, piece.data))
-    for packet in packets:
-        if 0 not in packet.pieces:
-            result.headless.append(_headless(packet))
-        elif udp := packet.pieces[0][0].udp:
-            whole.append(_joined(packet, udp))
-    whole.sort(key=lambda datagram: datagram.place)
-    for datagram in _without_further_hops(whole):
-        if datagram.tcp_sequence is None:
-            result.datagrams.append(datagram)
-        elif datagram.size_bytes:
-            result.segments.append(datagram)
-    return result
+        while waiting and sent_on[waiting[0].link] - waiting[0].touched > _STALE_AFTER_FRAMES:
+            yield waiting.popleft()
+    yield from waiting
 
 
-def _without_further_hops(datagrams: list[Datagram]) -> list[Datagram]:
-    """A datagram that another node sends on is the same one. Its sender's repeat is a new one."""
-    routes = {(datagram.source, datagram.destination, datagram.link[0]) for datagram in datagrams}
-    if len(routes) == len({route[:2] for route in routes}):
-        return datagrams
-    journeys: list[list[Datagram]] = []
+def _datagram(packet: _Packet) -> Datagram | None:
+    """None if it is neither UDP nor TCP."""
+    if 0 not in packet.pieces:
+        return _headless(packet)
+    piece, sent = packet.pieces[0]
+    if not piece.udp:
+        return None
+    if piece.fragment:
+        return _joined(packet, piece.udp)
+    return _unfragmented(sent, piece.udp, piece.data)
+
+
+def _counted_hop(hops: list[Datagram]) -> Datagram:
+    return next((hop for hop in hops if not hop.gap), hops[0])
+
+
+def _without_further_hops(datagrams: Iterable[Datagram]) -> Iterator[Datagram]:
+    """A datagram counts on the first hop that was heard whole.
+
+    So one with a gap may yet lose its place to a later hop, and all from there on have to wait.
+    """
+    waiting: list[list[Datagram]] = []
+    for hops in _journeys(datagrams):
+        if waiting or (hops[0].gap and not hops[0].is_headless):
+            waiting.append(hops)
+        else:
+            yield hops[0]
+    yield from sorted(map(_counted_hop, waiting), key=lambda datagram: datagram.place)
+
+
+def _journeys(datagrams: Iterable[Datagram]) -> Iterator[list[Datagram]]:
+    """A datagram that another node sends on is the same one. Its sender's repeat is a new one.
+
+    Each list is handed over with its first hop, and grows from then on.
+    """
+    senders: dict[object, set[str]] = defaultdict(set)
     recent: dict[object, deque[list[Datagram]]] = defaultdict(lambda: deque(maxlen=_IN_FLIGHT))
     for datagram in datagrams:
-        alike = recent[datagram.source, datagram.destination, datagram.size_bytes]
-        candidates = [hops for hops in alike if _continues(hops, datagram)]
-        # Of equal datagrams, the one that has got as far as this sender, and whole.
-        arrived = (h for h in candidates if h[-1].link[1] == datagram.link[0] and not h[-1].gap)
-        if hops := next(arrived, candidates[-1] if candidates else None):
+        route = (datagram.source, datagram.destination, datagram.size_bytes)
+        sender, alike = datagram.parts[0].frame.source, recent[route]
+        senders[route].add(sender)
+        if len(senders[route]) > 1 and (
+            candidates := [h for h in alike if _continues(h, datagram)]
+        ):
+            # Of equal datagrams, the one that has got as far as this sender, and whole.
+            arrived = (h for h in candidates if h[-1].link[1] == sender and not h[-1].gap)
+            hops = next(arrived, candidates[-1])
             hops.append(datagram)
-        else:
-            journeys.append([datagram])
-            alike.append(journeys[-1])
-    firsts = [next((hop for hop in hops if not hop.gap), hops[0]) for hops in journeys]
-    for first, hops in zip(firsts, journeys, strict=True):
-        first.other_hops = tuple(hop for hop in hops if hop is not first)
-    return sorted(firsts, key=lambda datagram: datagram.place)
+            first = _counted_hop(hops)
+            first.other_hops = tuple(hop for hop in hops if hop is not first)
+            continue
+        hops = [datagram]
+        if not datagram.is_headless:
+            alike.append(hops)
+        yield hops
 
 
 def _continues(hops: list[Datagram], datagram: Datagram) -> bool:
@@ -161,7 +182,7 @@ def _headless(packet: _Packet) -> Datagram:
     frame, seen = parts[0].frame, _seen_bytes(packet)
     gap = f"the first fragment of the datagram in frame {frame.number} is missing"
     ends = Endpoint(frame.source, 0), Endpoint(frame.destination, 0)
-    return Datagram(parts, *ends, b"", seen, seen, gap, packet.size_bytes)
+    return Datagram(parts, *ends, b"", seen, seen, gap, packet.size_bytes, is_headless=True)
 
 
 def _joined(packet: _Packet, udp: UdpHeader) -> Datagram:

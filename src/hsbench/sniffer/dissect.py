@@ -5,10 +5,9 @@ header, or IP in a capture of IP. The modules of `links/` say where it stops, an
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import lru_cache
 from pathlib import Path
 
 from hsbench.errors import InputError
@@ -16,7 +15,7 @@ from hsbench.sniffer import proof, tshark
 from hsbench.sniffer.container import Survey, survey
 from hsbench.sniffer.frame import Frame
 from hsbench.sniffer.links import ble, ip, lorawan, wifi, wpan
-from hsbench.sniffer.links.rows import Link, Row, Shape
+from hsbench.sniffer.links.rows import Link, Maker, Row, Shape
 from hsbench.sniffer.trailers import FcsMode
 
 _READERS: tuple[Callable[[], Link], ...] = (ble.Reader, lorawan.Reader, wifi.Reader, ip.Reader)
@@ -27,68 +26,86 @@ _SHAPES_KEPT = 4096
 _AT_ONCE = 6
 
 
-@dataclass(frozen=True)
 class Capture:
-    frames: list[Frame]
-    """One for every packet of the file, in file order."""
-    warnings: list[str]
-    truncated: bool
-    """The file ends, or becomes unreadable, in the middle of a packet."""
-    key_log: bytes = b""
-    """The one that is embedded in the file."""
+    """A file that tshark has started on. It is whole once `arriving` has been taken to its end."""
+
+    def __init__(
+        self, path: Path, found: Survey, disabled: list[str], fcs: FcsMode, stack: ExitStack
+    ) -> None:
+        self.frames: list[Frame] = []
+        """One for every packet of the file, in file order."""
+        self.arriving = self._read(path, found.packets)
+        """The same frames, each as soon as the rest of the file cannot change it."""
+        self.warnings: list[str] = []
+        self.truncated = False
+        """The file ends, or becomes unreadable, in the middle of a packet."""
+        self.key_log = found.key_log
+        """The one that is embedded in the file."""
+        is_wpan = bool(found.link_types) and wpan.LINK_TYPES.issuperset(found.link_types)
+        self.is_one_radio = is_wpan and len(found.link_types) == 1
+        """It is the work of one IEEE 802.15.4 sniffer."""
+        self._radio = wpan.Reader(fcs)
+        self._links: list[Link] = [self._radio]
+        if not is_wpan:  # fields cost time
+            self._links += (make() for make in _READERS)
+        wanted = (field for link in self._links for field in link.fields)
+        self._fields = list(dict.fromkeys([*_SHAPE_FIELDS, *wanted]))
+        arguments = [
+            *(f"--disable-protocol={protocol}" for protocol in disabled),
+            *(argument for link in self._links for argument in link.arguments),
+            *("-T", "fields", "-E", "occurrence=l"),
+            *(f"-e{field}" for field in (*_ROW_FIELDS, *self._fields)),
+        ]
+        self._output = stack.enter_context(tshark.dissecting(path, arguments))
+
+    def _maker(self, text: str) -> Maker:
+        shape: Shape = defaultdict(str, zip(self._fields, text.split("\t"), strict=True))
+        return next(filter(None, (link.maker(shape) for link in self._links)), _other)
+
+    def _read(self, path: Path, packets: int) -> Iterator[Frame]:
+        frames, given, maker = self.frames, 0, lru_cache(_SHAPES_KEPT)(self._maker)
+        for lines in self._output.batches():
+            for number, line in enumerate(lines, len(frames) + 1):
+                time, data, sequence, fcs, shape = line.split("\t", len(_ROW_FIELDS))
+                row = (number, tshark.seconds(time), tshark.octets(data), sequence, fcs)
+                frames.append(maker(shape)(row))
+            if self.is_one_radio and self._radio.trailers.settle(packets):
+                yield from frames[given:]
+                given = len(frames)
+        complaint = self._output.complaint(path)
+        if complaint and not frames and "cut short" not in complaint:
+            raise InputError(f"{path}: {complaint}")
+        for link in self._links:
+            link.finish()
+        self.warnings = self._radio.warnings + _file_warnings(complaint, len(frames))
+        self.truncated = bool(complaint)
+        yield from frames[given:]
 
 
 def read_capture(path: Path, fcs: FcsMode = "auto") -> Capture:
-    """The frames of a pcap, pcapng or btsnoop file, gzipped or not."""
-    return read_captures([path], fcs)[0]
+    """The whole of a pcap, pcapng or btsnoop file, gzipped or not."""
+    with closing(open_captures([path], fcs)) as captures:
+        capture = next(captures)
+        list(capture.arriving)
+    return capture
 
 
-def read_captures(paths: Sequence[Path], fcs: FcsMode = "auto") -> list[Capture]:
-    """Starting tshark is most of the time for a small file, so several are started together."""
+def open_captures(paths: Sequence[Path], fcs: FcsMode = "auto") -> Generator[Capture, None, None]:
+    """Read each before taking the next, and close the generator.
+
+    Starting tshark is most of the time for a small file, so several are started together.
+    """
     surveyed = [(path, survey(path)) for path in paths]
     disabled = proof.protocols_to_disable(_known_frames)
-    captures: list[Capture] = []
     for start in range(0, len(paths), _AT_ONCE):
         with ExitStack() as stack:
             batch = surveyed[start : start + _AT_ONCE]
-            readers = [stack.enter_context(_reading(*each, disabled, fcs)) for each in batch]
-            captures += [read() for read in readers]
-    return captures
+            yield from [Capture(*each, disabled, fcs, stack) for each in batch]
 
 
 def _known_frames(path: Path, disabled: list[str]) -> list[Frame]:
-    with _reading(path, Survey(wpan.LINK_TYPES), disabled, "auto") as read:
-        return read().frames
-
-
-@contextmanager
-def _reading(
-    path: Path, found: Survey, disabled: list[str], fcs: FcsMode
-) -> Iterator[Callable[[], Capture]]:
-    radio = wpan.Reader(fcs)
-    links: list[Link] = [radio]
-    if not found.link_types or found.link_types - wpan.LINK_TYPES:  # fields cost time
-        links += (make() for make in _READERS)
-    fields = list(dict.fromkeys([*_SHAPE_FIELDS, *(f for link in links for f in link.fields)]))
-    arguments = [
-        *(f"--disable-protocol={protocol}" for protocol in disabled),
-        *(argument for link in links for argument in link.arguments),
-        *("-T", "fields", "-E", "occurrence=l"),
-        *(f"-e{field}" for field in (*_ROW_FIELDS, *fields)),
-    ]
-
-    def read() -> Capture:
-        frames: list[Frame] = []
-        complaint = complaint_after(partial(_take_lines, links, fields, frames))
-        if complaint and not frames and "cut short" not in complaint:
-            raise InputError(f"{path}: {complaint}")
-        for link in links:
-            link.finish()
-        warnings = radio.warnings + _file_warnings(complaint, len(frames))
-        return Capture(frames, warnings, bool(complaint), found.key_log)
-
-    with tshark.dissecting(path, arguments) as complaint_after:
-        yield read
+    with ExitStack() as stack:
+        return list(Capture(path, survey(path), disabled, "auto", stack).arriving)
 
 
 def _file_warnings(complaint: str, packets: int) -> list[str]:
@@ -105,17 +122,3 @@ def _file_warnings(complaint: str, packets: int) -> list[str]:
 
 def _other(row: Row) -> Frame:
     return Frame(row[0], row[1], "other")
-
-
-def _take_lines(
-    links: list[Link], fields: list[str], frames: list[Frame], lines: Iterator[str]
-) -> None:
-    @lru_cache(_SHAPES_KEPT)
-    def maker(text: str) -> Callable[[Row], Frame]:
-        shape: Shape = defaultdict(str, zip(fields, text.split("\t"), strict=True))
-        return next(filter(None, (link.maker(shape) for link in links)), _other)
-
-    for number, line in enumerate(lines, 1):
-        time, data, sequence, fcs, shape = line.split("\t", len(_ROW_FIELDS))
-        row = (number, tshark.seconds(time), tshark.octets(data), sequence, fcs)
-        frames.append(maker(shape)(row))

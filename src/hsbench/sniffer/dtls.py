@@ -1,12 +1,12 @@
 """Find DTLS handshakes, and name their plaintext messages and version 1.2's encrypted ones."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from heapq import merge
 from typing import TYPE_CHECKING
 
 from hsbench.roles import ROLES, Role, peer
 from hsbench.sniffer import dtls13, dtls_keyed, tls
-from hsbench.sniffer.datagrams import Datagram, Reassembly
+from hsbench.sniffer.datagrams import Datagram
 from hsbench.sniffer.dtls_records import (
     ACK,
     UNIFIED,
@@ -267,16 +267,16 @@ class _Reader:
         return labels
 
 
-def find_sessions(reassembly: Reassembly, key_log: "KeyLog | None") -> list[Session]:
+def find_sessions(datagrams: Iterable[Datagram], key_log: "KeyLog | None") -> list[Session]:
     """The DTLS handshakes among these datagrams, each with the data that follows it."""
-    readers = []
+    sessions = []
+    unfinished: dict[_Reader, tuple[str, str]] = {}
     latest: dict[frozenset[Endpoint], _Reader] = {}
     by_link: dict[tuple[str, str], _Reader] = {}
-    headless = set(reassembly.headless)
-    for datagram in merge(reassembly.datagrams, reassembly.headless, key=lambda each: each.place):
-        if datagram in headless and datagram.link in by_link:
+    for datagram in datagrams:
+        if datagram.is_headless and datagram.link in by_link:
             by_link[datagram.link].headless.append(datagram)
-        if not is_dtls(datagram.payload):
+        if datagram.tcp_sequence is not None or not is_dtls(datagram.payload):
             continue
         ends = (datagram.source, datagram.destination)
         reader = latest.get(frozenset(ends))
@@ -287,9 +287,12 @@ def find_sessions(reassembly: Reassembly, key_log: "KeyLog | None") -> list[Sess
             and (reader is None or reader.is_left_by(hello, datagram))
         ):
             client, server = ends if hello.kind == _CLIENT_HELLO else ends[::-1]
-            reader = latest[frozenset(ends)] = _Reader(client, server)
-            readers.append(reader)
-            by_link[datagram.link] = by_link[datagram.link[::-1]] = reader
+            former, reader = reader, _Reader(client, server)
+            link = unfinished[reader] = datagram.link
+            latest[frozenset(ends)] = by_link[link] = by_link[link[::-1]] = reader
+            if former and by_link[unfinished[former]] is not former:  # nothing can reach it now
+                del unfinished[former]
+                sessions.append(former.session(key_log))
         if reader:
             reader.add(datagram)
-    return [reader.session(key_log) for reader in readers]
+    return sessions + [reader.session(key_log) for reader in unfinished]

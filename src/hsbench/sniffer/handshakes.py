@@ -5,20 +5,22 @@
         print(handshake.protocol, handshake.complete, handshake.totals.total_bytes)
 
 The path is frames (`dissect`), distinct data frames (`mac`), datagrams (`datagrams`), one reader
-for each protocol, and here the counting.
+for each protocol, and here the counting. As far as the DTLS reader, each stage passes on what is
+settled while tshark is still at work.
 """
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from hsbench.roles import Role, peer
 from hsbench.sniffer import coap, dtls, edhoc, edhoc_bare, mac, sniffers, tls_flows, tls_over_coap
-from hsbench.sniffer.datagrams import Datagram, Reassembly, reassemble
-from hsbench.sniffer.dissect import Capture, read_captures
+from hsbench.sniffer.datagrams import Datagram, reassemble
+from hsbench.sniffer.dissect import Capture, open_captures
 from hsbench.sniffer.dtls_records import UNIFIED, parse_records
 from hsbench.sniffer.endpoint import Endpoint
 from hsbench.sniffer.findings import Findings, Handshake, Message, SenderCount, Totals
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from hsbench.sniffer.keys import KeyLog
 
 _DOUBLED_SHARE = 0.95
+_Item = TypeVar("_Item")
 
 
 def analyse_capture(
@@ -44,7 +47,8 @@ def analyse_captures(
     paths: Sequence[Path], fcs: FcsMode = "auto", key_log: Path | None = None
 ) -> list[tuple[Findings, bool]]:
     """The same for several files, which is quicker than one by one."""
-    return [_analysed(capture, key_log) for capture in read_captures(paths, fcs)]
+    with closing(open_captures(paths, fcs)) as captures:
+        return [_analysed(capture, key_log) for capture in captures]
 
 
 def _analysed(capture: Capture, key_log: Path | None) -> tuple[Findings, bool]:
@@ -53,7 +57,10 @@ def _analysed(capture: Capture, key_log: Path | None) -> tuple[Findings, bool]:
         from hsbench.sniffer.keys import read_key_log  # its libraries are slow to load
 
         secrets = read_key_log(key_log, capture.key_log)
-    findings = find_handshakes(capture.frames, secrets)
+    if capture.is_one_radio:
+        findings = _findings(capture.frames, mac.transmissions(capture.arriving), secrets)
+    else:
+        findings = find_handshakes(list(capture.arriving), secrets)
     handshakes = findings.handshakes
     if capture.truncated and handshakes and not handshakes[-1].complete:
         reason = f"the file is truncated: {handshakes[-1].reason}"
@@ -65,22 +72,33 @@ def _analysed(capture: Capture, key_log: Path | None) -> tuple[Findings, bool]:
     return replace(findings, handshakes=handshakes, warnings=warnings), is_whole
 
 
+def _kept(items: Iterable[_Item], kept: list[_Item]) -> Iterator[_Item]:
+    for item in items:
+        kept.append(item)
+        yield item
+
+
 def _sessions(
-    reassembly: Reassembly, key_log: "KeyLog | None"
+    dtls_sessions: list[Session], everything: list[Datagram], key_log: "KeyLog | None"
 ) -> tuple[list[Session], list[Labelled]]:
-    """The handshakes in order, and the CoAP that belongs to none."""
-    edhoc_sessions, transfers = edhoc.find_sessions(coap.find_transfers(reassembly.datagrams))
+    """All handshakes in order, and the CoAP that belongs to none."""
+    edhoc_sessions, transfers = edhoc.find_sessions(coap.find_transfers(_udp(everything)))
     tls_sessions, transfers = tls_over_coap.find_sessions(transfers, key_log)
-    sessions = dtls.find_sessions(reassembly, key_log) + edhoc_sessions + tls_sessions
+    sessions = dtls_sessions + edhoc_sessions + tls_sessions
     used = {label.datagram for session in sessions for label in session.datagrams}
-    rest = [datagram for datagram in reassembly.datagrams if datagram not in used]
-    sessions += edhoc_bare.find_sessions(rest)
-    for flows in (rest, reassembly.segments):
+    unused = [datagram for datagram in everything if datagram not in used]
+    sessions += edhoc_bare.find_sessions(_udp(unused))
+    segments = [each for each in unused if each.tcp_sequence is not None and each.size_bytes]
+    for flows in (_udp(unused), segments):
         sessions += tls_flows.find_sessions(flows, key_log)
     sessions.sort(key=lambda session: session.datagrams[0].datagram.place)
-    _attach_headless(sessions, [each for each in reassembly.headless if each not in used])
+    _attach_headless(sessions, [datagram for datagram in unused if datagram.is_headless])
     plain = [part.labelled(part.plain_name) for transfer in transfers for part in transfer.parts]
     return sessions, plain
+
+
+def _udp(datagrams: list[Datagram]) -> list[Datagram]:
+    return [each for each in datagrams if each.tcp_sequence is None and not each.is_headless]
 
 
 def find_handshakes(
@@ -88,9 +106,18 @@ def find_handshakes(
 ) -> Findings:
     """Of a capture's frames, or any slice of them. `hears_all` says that no ACK was missed."""
     distinct = sniffers.merged(frames)
-    sent = mac.transmissions(distinct, hears_all=hears_all)
-    reassembly = reassemble(sent)
-    sessions, plain = _sessions(reassembly, key_log)
+    sent = list(mac.transmissions(distinct, hears_all=hears_all))
+    return replace(_findings(distinct, sent, key_log), copies=len(frames) - len(distinct))
+
+
+def _findings(
+    frames: Sequence[Frame], transmissions: Iterable[mac.Transmission], key_log: "KeyLog | None"
+) -> Findings:
+    """`frames` need not be whole until the transmissions have been taken."""
+    sent: list[mac.Transmission] = []
+    datagrams: list[Datagram] = []
+    arriving = _kept(reassemble(_kept(transmissions, sent)), datagrams)
+    sessions, plain = _sessions(dtls.find_sessions(arriving, key_log), datagrams, key_log)
     labels = [label for session in sessions for label in session.datagrams]
     counted = sum(
         part.frame.ip_fragments + part.retries + part.acks_seen
@@ -98,14 +125,16 @@ def find_handshakes(
         for part in label.datagram.all_parts
     )
     used = {label.datagram for label in labels}
+    unused = [datagram for datagram in datagrams if datagram not in used]
+    unreadable = 0 if used else sum(each.frame.piece is None for each in sent)
     return Findings(
         handshakes=[_handshake(session) for session in sessions],
         plain_messages=[counted_as(label) for label in _in_order(plain)],
-        strays=_strays([datagram for datagram in reassembly.datagrams if datagram not in used]),
+        strays=_strays(_udp(unused)),
         senders=_senders(sent),
-        copies=len(frames) - len(distinct),
-        other_frames=max(len(distinct) - counted, 0),
-        warnings=_warnings(distinct, reassembly, used) + _doubts(sessions, sent),
+        copies=0,
+        other_frames=max(len(frames) - counted, 0),
+        warnings=_warnings(frames, unused, unreadable) + _doubts(sessions, sent),
     )
 
 
@@ -248,16 +277,13 @@ def _is_surely_dtls(datagram: Datagram) -> bool:
     return bool(has_length) and datagram.payload.endswith(records[-1].body)
 
 
-def _warnings(frames: Sequence[Frame], reassembly: Reassembly, used: set[Datagram]) -> list[str]:
+def _warnings(frames: Sequence[Frame], unused: list[Datagram], unreadable_frames: int) -> list[str]:
     """Name the traffic that could hide a handshake."""
     kinds = Counter(frame.kind for frame in frames)
-    unused = [datagram for datagram in reassembly.datagrams if datagram not in used]
     counts = {
         "frames with a bad FCS, which were not read": kinds["bad_fcs"],
         "frames with link-layer security, which cannot be read": kinds["secured"],
-        "data frames that hold no readable 6LoWPAN (ZigBee, for instance)": (
-            0 if used else reassembly.unreadable_frames
-        ),
+        "data frames that hold no readable 6LoWPAN (ZigBee, for instance)": unreadable_frames,
         "Bluetooth packets whose sender the capture does not name, which were not read": (
             kinds["undirected"]
         ),
@@ -265,10 +291,10 @@ def _warnings(frames: Sequence[Frame], reassembly: Reassembly, used: set[Datagra
             frame.cut_bytes > 0 for frame in frames
         ),
         "datagrams without their first fragment, outside any handshake": sum(
-            datagram not in used for datagram in reassembly.headless
+            datagram.is_headless for datagram in unused
         ),
         "datagrams that look like DTLS but follow no hello, as if the capture began late": sum(
-            _is_surely_dtls(datagram) for datagram in unused
+            _is_surely_dtls(datagram) for datagram in _udp(unused)
         ),
     }
     return [f"{what}: {count}" for what, count in counts.items() if count]

@@ -1,6 +1,6 @@
 """Group the attempts at each data frame, and give every ACK to the frame that it answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hsbench.sniffer.frame import ACK_AIR_BYTES, AIR_US_PER_BYTE, Frame
@@ -48,8 +48,11 @@ class Transmission:
             self.last_attempt = frame
 
 
-def transmissions(frames: Iterable[Frame], *, hears_all: bool = False) -> list[Transmission]:
-    """The distinct data frames (and plain IP packets), in the order of their first attempts."""
+def transmissions(frames: Iterable[Frame], *, hears_all: bool = False) -> Iterator[Transmission]:
+    """The distinct data frames (and plain IP packets), each as soon as its first attempt comes.
+
+    Retries and ACKs are added later: implied ones, and frames that have `follows`, at the end.
+    """
     found = []
     by_number: dict[int | None, Transmission] = {}
     followers = []
@@ -78,6 +81,7 @@ def transmissions(frames: Iterable[Frame], *, hears_all: bool = False) -> list[T
                 sent = Transmission(frame, frame, place, place, frame.air_bytes, frame.air_us)
                 latest[link] = sent
                 found.append(sent)
+                yield sent
             by_number[frame.number] = sent
             if frame.wants_ack:
                 unanswered[frame.sequence] = sent
@@ -87,7 +91,6 @@ def transmissions(frames: Iterable[Frame], *, hears_all: bool = False) -> list[T
             by_number[frame.number] = sent
     if not hears_all:
         _imply_acks(found, ack_air_bytes)
-    return found
 
 
 def _imply_acks(found: list[Transmission], air_bytes: int) -> None:

@@ -47,22 +47,45 @@ def _looks_like_ti(trailers: Sequence[Trailer]) -> bool:
     )
 
 
-def judge_trailers(good: Sequence[Trailer], bad: Sequence[Trailer]) -> list[str]:
-    """Mark the damaged frames as `bad_fcs`, and return warnings."""
-    warnings = []
-    if len(bad) > len(good):
-        by_chance = max(_CHANCE_MATCH_SHARE * len(bad), len(bad) >= _FEWEST_TO_EXCUSE_A_MATCH)
-        finding = "every FCS is bad"
-        if good:
-            finding = f"the FCS is bad in {len(bad)} of {len(bad) + len(good)} frames"
-        if len(good) <= by_chance and _looks_like_ti(everything := [*good, *bad]):
-            bad = [trailer for trailer in everything if not _has_ti_verdict(trailer)]
-            warnings.append(
-                f"{finding}, but the last two bytes look like the trailer of a TI CC24xx/CC25xx "
-                "radio (signal strength and a CRC flag), and were read as that"
-            )
-        else:
-            warnings.append(f"{finding}; {_OTHER_CAUSES}")
-    for frame, _ in bad:
-        frame.kind = "bad_fcs"
-    return warnings
+def _by_chance(bad: int) -> float:
+    """How many TI trailers may match the FCS by chance, beside so many that do not."""
+    return max(_CHANCE_MATCH_SHARE * bad, bad >= _FEWEST_TO_EXCUSE_A_MATCH)
+
+
+class Trailers:
+    """Those of one capture, by whether they match the FCS."""
+
+    def __init__(self) -> None:
+        self.good: list[Trailer] = []
+        self.bad: list[Trailer] = []
+        self._marked = 0
+
+    def settle(self, packets: int) -> bool:
+        """Mark the damaged frames so far, if the rest of the file's packets cannot change that."""
+        if (self.good or self.bad) and len(self.good) <= _by_chance(packets):
+            return False
+        self._mark(self.bad)
+        return True
+
+    def judge(self) -> list[str]:
+        """At the file's end, mark all damaged frames, and return warnings."""
+        good, bad, warnings = self.good, self.bad, []
+        if len(bad) > len(good):
+            finding = "every FCS is bad"
+            if good:
+                finding = f"the FCS is bad in {len(bad)} of {len(bad) + len(good)} frames"
+            if len(good) <= _by_chance(len(bad)) and _looks_like_ti(everything := [*good, *bad]):
+                bad = [trailer for trailer in everything if not _has_ti_verdict(trailer)]
+                warnings.append(
+                    f"{finding}, but the last two bytes look like the trailer of a TI "
+                    "CC24xx/CC25xx radio (signal strength and a CRC flag), and were read as that"
+                )
+            else:
+                warnings.append(f"{finding}; {_OTHER_CAUSES}")
+        self._mark(bad)
+        return warnings
+
+    def _mark(self, damaged: list[Trailer]) -> None:
+        for frame, _ in damaged[self._marked :]:
+            frame.kind = "bad_fcs"
+        self._marked = len(damaged)

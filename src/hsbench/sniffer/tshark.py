@@ -7,9 +7,8 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -22,35 +21,59 @@ _BATCH_BYTES, _SMALL_BATCH_BYTES, _BATCH_PAUSE_S = 2**20, 2**16, 0.01
 _CONFIG_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "WIRESHARK_CONFIG_DIR")
 _ODD_TIME = re.compile(r"(-?\d+)\.\((-?\d+) nanoseconds\)")
 
-TakeLines = Callable[[Iterator[str]], None]
 
+class Output:
+    """Of a running tshark."""
 
-@contextmanager
-def dissecting(path: Path, arguments: Sequence[str]) -> Iterator[Callable[[TakeLines], str]]:
-    """Start on a file. The function passes on the output, and returns what is wrong with it."""
-    path = path.resolve()
+    def __init__(self, process: "subprocess.Popen[bytes]", errors: IO[bytes]) -> None:
+        self._process, self._errors = process, errors
+        self._deadline = threading.Timer(_TIMEOUT_S, process.kill)
 
-    def complaint_after(take_lines: TakeLines) -> str:
-        status, printed = finish(take_lines)
-        if status == 0:
+    def batches(self) -> Iterator[list[str]]:
+        """Its lines. Waking for each of tshark's small writes would slow both processes down."""
+        assert self._process.stdout
+        pipe, rest, started_s = self._process.stdout.fileno(), "", time.monotonic()
+        with suppress(OSError, AttributeError):  # only Linux can
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _BATCH_BYTES)
+        self._deadline.start()
+        while batch := os.read(pipe, _BATCH_BYTES):
+            *lines, rest = (rest + batch.decode("latin-1")).split("\n")
+            yield lines
+            if len(batch) < _SMALL_BATCH_BYTES:
+                time.sleep(_BATCH_PAUSE_S)
+        self._process.wait()
+        if time.monotonic() - started_s >= _TIMEOUT_S:
+            raise ToolError(f"tshark did not finish within {_TIMEOUT_S} s")
+
+    def complaint(self, path: Path | None = None) -> str:
+        """After the last line: what is wrong with the file. Any other failure is raised."""
+        if not (status := self._process.returncode):
             return ""
-        _, names_file, complaint = printed.rpartition(f'{path.name}" ')
+        self._errors.seek(0)
+        printed = self._errors.read().decode(errors="replace").rpartition("tshark: ")[2]
+        if not path:
+            raise ToolError(f"tshark failed with status {status}: {printed.strip()}")
+        _, names_file, complaint = printed.rpartition(f'{path.resolve().name}" ')
         complaint = " ".join(complaint.split())
         if not names_file and "file" not in complaint:
             raise ToolError(f"tshark failed on {path} with status {status}: {complaint}")
         return complaint
 
-    with _started(["-n", "-r", str(path), *arguments]) as finish:
-        yield complaint_after
+    def close(self) -> None:
+        self._deadline.cancel()
+        if self._process.returncode is None:
+            kill_group(self._process)
+
+
+def dissecting(path: Path, arguments: Sequence[str]) -> AbstractContextManager[Output]:
+    return _started(["-n", "-r", str(path.resolve()), *arguments])
 
 
 def heuristics(table: str) -> list[str]:
     """The protocols that this tshark tries on a payload of the protocol `table`."""
-    lines: list[str] = []
-    with _started(["-G", "heuristic-decodes"]) as finish:
-        status, printed = finish(lines.extend)
-    if status:
-        raise ToolError(f"tshark failed with status {status}: {printed.strip()}")
+    with _started(["-G", "heuristic-decodes"]) as output:
+        lines = [line for batch in output.batches() for line in batch]
+        output.complaint()
     return sorted({line.split("\t")[1] for line in lines if line.startswith(f"{table}\t")})
 
 
@@ -72,52 +95,20 @@ def octets(field: str) -> bytes:
 
 
 @contextmanager
-def _started(arguments: Sequence[str]) -> Iterator[Callable[[TakeLines], tuple[int, str]]]:
-    """The function returns the exit status and tshark's complaint."""
+def _started(arguments: Sequence[str]) -> Iterator[Output]:
     program = debian.require("tshark")
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as errors:
         # An empty folder hides the user's preferences and plug-ins.
         env = {**os.environ, **dict.fromkeys(_CONFIG_VARIABLES, empty), "LC_ALL": "C.UTF-8"}
-        with subprocess.Popen(
-            [program, *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            env=env,
-            start_new_session=True,
-        ) as process:
-            try:
-                yield partial(_follow, process, errors)
-            finally:
-                if process.returncode is None:
-                    kill_group(process)
-
-
-def _lines(pipe: int) -> Iterator[str]:
-    """In large batches: waking for each of tshark's small writes slows both processes down."""
-    with suppress(OSError, AttributeError):  # only Linux can
-        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _BATCH_BYTES)
-    rest = ""
-    while batch := os.read(pipe, _BATCH_BYTES):
-        *lines, rest = (rest + batch.decode("latin-1")).split("\n")
-        yield from lines
-        if len(batch) < _SMALL_BATCH_BYTES:
-            time.sleep(_BATCH_PAUSE_S)
-
-
-def _follow(
-    process: "subprocess.Popen[bytes]", errors: IO[bytes], take_lines: TakeLines
-) -> tuple[int, str]:
-    assert process.stdout
-    deadline = threading.Timer(_TIMEOUT_S, process.kill)
-    started_s = time.monotonic()
-    deadline.start()
-    try:
-        take_lines(_lines(process.stdout.fileno()))
-        process.wait()
-    finally:
-        deadline.cancel()
-    if time.monotonic() - started_s >= _TIMEOUT_S:
-        raise ToolError(f"tshark did not finish within {_TIMEOUT_S} s")
-    errors.seek(0)
-    return process.returncode, errors.read().decode(errors="replace").rpartition("tshark: ")[2]
+        with (
+            subprocess.Popen(
+                [program, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=env,
+                start_new_session=True,
+            ) as process,
+            closing(Output(process, errors)) as output,
+        ):
+            yield output

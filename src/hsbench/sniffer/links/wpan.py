@@ -3,7 +3,7 @@
 from hsbench.sniffer import sixlowpan
 from hsbench.sniffer.frame import AIR_US_PER_BYTE, FCS_BYTES, PHY_HEADER_BYTES, Frame, Kind
 from hsbench.sniffer.links.rows import Maker, Row, Shape, cut_bytes
-from hsbench.sniffer.trailers import FcsMode, Trailer, judge_trailers
+from hsbench.sniffer.trailers import FcsMode, Trailers
 from hsbench.sniffer.tshark import is_false
 
 LINK_TYPES = {195, 215, 230, 283}
@@ -33,8 +33,7 @@ class Reader:
     def __init__(self, fcs: FcsMode) -> None:
         self.warnings: list[str] = []
         self._fcs = fcs
-        self._good: list[Trailer] = []
-        self._bad: list[Trailer] = []
+        self.trailers = Trailers()
 
     def maker(self, shape: Shape) -> Maker | None:
         if not shape["wpan.fcf"]:
@@ -46,7 +45,7 @@ class Reader:
         with_fcs = int(shape["zep.length"] or shape["wpan-tap.data_length"] or shape["frame.len"])
         cut = max(cut_bytes(shape) - (with_fcs - length), 0)
         is_bad, mode = is_false(shape["wpan.fcs_ok"]), self._fcs
-        trailers = self._bad if is_bad else self._good
+        trailers = self.trailers.bad if is_bad else self.trailers.good
 
         def make(row: Row) -> Frame:
             number, time_s, payload, sequence, fcs = row
@@ -82,4 +81,4 @@ class Reader:
         return make
 
     def finish(self) -> None:
-        self.warnings = judge_trailers(self._good, self._bad)
+        self.warnings = self.trailers.judge()
