@@ -1,4 +1,4 @@
-"""Look through a capture file's blocks before tshark does, which takes far longer over them."""
+"""Look through a capture file's blocks ahead of tshark, which takes far longer over them."""
 
 import gzip
 import struct
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BufferedIOBase
+from itertools import islice
 from pathlib import Path
 
 from hsbench.errors import InputError
@@ -20,7 +21,7 @@ _GZIP_MAGIC, _PCAPNG_MAGIC, _BTSNOOP_MAGIC = b"\x1f\x8b", b"\x0a\x0d\x0d\x0a", b
 _RECORD_HEADER_BYTES = {0xA1B2C3D4: 16, 0xA1B23C4D: 16, 0xA1B2CD34: 24}
 _PCAP_HEADER_BYTES, _BTSNOOP_HEADER_BYTES, _BTSNOOP_RECORD_BYTES = 24, 16, 24
 _HCI_LINK_TYPE = 201
-_INTERFACE_BLOCK, _SECRETS_BLOCK = 1, 10
+_SECTION_BLOCK, _INTERFACE_BLOCK, _SECRETS_BLOCK = int.from_bytes(_PCAPNG_MAGIC), 1, 10
 _PACKET_BLOCKS = (2, 3, 6)
 _TLS_KEY_LOG = 0x544C534B
 _BLOCK_START_BYTES = 12
@@ -35,7 +36,7 @@ class Survey:
     """What `editcap --inject-secrets` has put into the file."""
 
 
-def survey(path: Path) -> Survey:
+def survey(path: Path, first_packets: int | None = None) -> Survey:
     """Refuses a file past the limits, and what is no capture: tshark would open JSON and images."""
     found = Survey()
     try:
@@ -45,7 +46,7 @@ def survey(path: Path) -> Survey:
             raise InputError(f"{path}: larger than {MAX_FILE_BYTES >> 20} MiB; {_SPLIT_HINT}")
         with path.open("rb") as raw:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
-            found.packets = _count(path, _packet_ends(path, file, found))
+            found.packets = _count(path, islice(_packet_ends(path, file, found), first_packets))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: damaged gzip file ({error})") from error
     except OSError as error:
@@ -96,11 +97,13 @@ def _records(file: BufferedIOBase, end: int, length: str, header_bytes: int) -> 
 
 def _blocks(file: BufferedIOBase, found: Survey) -> Iterator[int]:
     order, others = "<", 0
+    unpack = struct.Struct("<III").unpack
     while others <= MAX_PACKETS:
-        start = file.read(_BLOCK_START_BYTES)
-        if start.startswith(_PCAPNG_MAGIC):
+        kind, size, word = unpack(start := file.read(_BLOCK_START_BYTES))
+        if kind == _SECTION_BLOCK:
             order = ">" if start[8:9] == b"\x1a" else "<"
-        kind, size, word = struct.unpack(f"{order}III", start)
+            unpack = struct.Struct(f"{order}III").unpack
+            kind, size, word = unpack(start)
         if not _BLOCK_START_BYTES <= size <= MAX_FILE_BYTES:
             return
         rest = size - _BLOCK_START_BYTES

@@ -6,7 +6,7 @@ header, or IP in a capture of IP. The modules of `links/` say where it stops, an
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import lru_cache
 from pathlib import Path
 
@@ -26,12 +26,25 @@ _SHAPES_KEPT = 4096
 _AT_ONCE = 6
 
 
+def _is_wpan(found: Survey) -> bool:
+    return bool(found.link_types) and wpan.LINK_TYPES.issuperset(found.link_types)
+
+
 class Capture:
     """A file that tshark has started on. It is whole once `arriving` has been taken to its end."""
 
-    def __init__(
-        self, path: Path, found: Survey, disabled: list[str], fcs: FcsMode, stack: ExitStack
-    ) -> None:
+    def __init__(self, path: Path, disabled: list[str], fcs: FcsMode, stack: ExitStack) -> None:
+        self._radio = wpan.Reader(fcs)
+        begins_as_wpan = _is_wpan(survey(path, first_packets=1))
+        self._output = stack.enter_context(self._start(path, disabled, is_wpan=begins_as_wpan))
+        found = survey(path)  # while tshark loads
+        if begins_as_wpan and not _is_wpan(found):
+            self._output.close()
+            self._output = stack.enter_context(self._start(path, disabled, is_wpan=False))
+        self.is_one_radio = _is_wpan(found) and len(found.link_types) == 1
+        """It is the work of one IEEE 802.15.4 sniffer."""
+        self.key_log = found.key_log
+        """The one that is embedded in the file."""
         self.frames: list[Frame] = []
         """One for every packet of the file, in file order."""
         self.arriving = self._read(path, found.packets)
@@ -39,24 +52,21 @@ class Capture:
         self.warnings: list[str] = []
         self.truncated = False
         """The file ends, or becomes unreadable, in the middle of a packet."""
-        self.key_log = found.key_log
-        """The one that is embedded in the file."""
-        is_wpan = bool(found.link_types) and wpan.LINK_TYPES.issuperset(found.link_types)
-        self.is_one_radio = is_wpan and len(found.link_types) == 1
-        """It is the work of one IEEE 802.15.4 sniffer."""
-        self._radio = wpan.Reader(fcs)
-        self._links: list[Link] = [self._radio]
-        if not is_wpan:  # fields cost time
-            self._links += (make() for make in _READERS)
+
+    def _start(
+        self, path: Path, disabled: list[str], *, is_wpan: bool
+    ) -> AbstractContextManager[tshark.Output]:
+        others = [] if is_wpan else [make() for make in _READERS]  # fields cost time
+        self._links: list[Link] = [self._radio, *others]
         wanted = (field for link in self._links for field in link.fields)
         self._fields = list(dict.fromkeys([*_SHAPE_FIELDS, *wanted]))
         arguments = [
             *(f"--disable-protocol={protocol}" for protocol in disabled),
             *(argument for link in self._links for argument in link.arguments),
-            *("-T", "fields", "-E", "occurrence=l"),
+            *("-o", "frame.generate_bits_field:FALSE", "-T", "fields", "-E", "occurrence=l"),
             *(f"-e{field}" for field in (*_ROW_FIELDS, *self._fields)),
         ]
-        self._output = stack.enter_context(tshark.dissecting(path, arguments))
+        return tshark.dissecting(path, arguments)
 
     def _maker(self, text: str) -> Maker:
         shape: Shape = defaultdict(str, zip(self._fields, text.split("\t"), strict=True))
@@ -64,11 +74,11 @@ class Capture:
 
     def _read(self, path: Path, packets: int) -> Iterator[Frame]:
         frames, given, maker = self.frames, 0, lru_cache(_SHAPES_KEPT)(self._maker)
+        seconds, octets, splits = tshark.seconds, tshark.octets, len(_ROW_FIELDS)
         for lines in self._output.batches():
             for number, line in enumerate(lines, len(frames) + 1):
-                time, data, sequence, fcs, shape = line.split("\t", len(_ROW_FIELDS))
-                row = (number, tshark.seconds(time), tshark.octets(data), sequence, fcs)
-                frames.append(maker(shape)(row))
+                time, data, sequence, fcs, shape = line.split("\t", splits)
+                frames.append(maker(shape)((number, seconds(time), octets(data), sequence, fcs)))
             if self.is_one_radio and self._radio.trailers.settle(packets):
                 yield from frames[given:]
                 given = len(frames)
@@ -95,17 +105,18 @@ def open_captures(paths: Sequence[Path], fcs: FcsMode = "auto") -> Generator[Cap
 
     Starting tshark is most of the time for a small file, so several are started together.
     """
-    surveyed = [(path, survey(path)) for path in paths]
+    for path in paths:  # a wrong name is refused before any work
+        survey(path, first_packets=0)
     disabled = proof.protocols_to_disable(_known_frames)
     for start in range(0, len(paths), _AT_ONCE):
         with ExitStack() as stack:
-            batch = surveyed[start : start + _AT_ONCE]
-            yield from [Capture(*each, disabled, fcs, stack) for each in batch]
+            batch = paths[start : start + _AT_ONCE]
+            yield from [Capture(path, disabled, fcs, stack) for path in batch]
 
 
 def _known_frames(path: Path, disabled: list[str]) -> list[Frame]:
     with ExitStack() as stack:
-        return list(Capture(path, survey(path), disabled, "auto", stack).arriving)
+        return list(Capture(path, disabled, "auto", stack).arriving)
 
 
 def _file_warnings(complaint: str, packets: int) -> list[str]:

@@ -54,41 +54,43 @@ class Message:
 class Totals:
     """Messages, frames and layers leave retransmissions out; the other figures take them in."""
 
-    messages: int
-    frames: int
-    mac_bytes: int
-    sixlowpan_bytes: int
-    coap_bytes: int
-    content_bytes: int
-    total_bytes: int
-    air_bytes: int
-    air_time_ms: float
-    acks: int
-    acks_seen: int
-    retries: int
-    retransmissions: int
-    retransmitted_frames: int
+    messages: int = 0
+    frames: int = 0
+    mac_bytes: int = 0
+    sixlowpan_bytes: int = 0
+    coap_bytes: int = 0
+    content_bytes: int = 0
+    total_bytes: int = 0
+    air_bytes: int = 0
+    air_time_ms: float = 0
+    acks: int = 0
+    acks_seen: int = 0
+    retries: int = 0
+    retransmissions: int = 0
+    retransmitted_frames: int = 0
 
     @classmethod
     def of(cls, messages: Iterable[Message]) -> "Totals":
-        sent = list(messages)
-        once = [message for message in sent if not message.retransmission]
-        return cls(
-            messages=len(once),
-            frames=sum(message.frames for message in once),
-            mac_bytes=sum(message.mac_bytes for message in once),
-            sixlowpan_bytes=sum(message.sixlowpan_bytes for message in once),
-            coap_bytes=sum(message.coap_bytes for message in once),
-            content_bytes=sum(message.content_bytes for message in once),
-            total_bytes=sum(message.total_bytes for message in once),
-            air_bytes=sum(message.air_bytes for message in sent),
-            air_time_ms=sum(message.air_us for message in sent) / 1000,
-            acks=sum(message.acks for message in sent),
-            acks_seen=sum(message.acks_seen for message in sent),
-            retries=sum(message.retries for message in sent),
-            retransmissions=len(sent) - len(once),
-            retransmitted_frames=sum(message.frames for message in sent if message.retransmission),
-        )
+        totals, air_us = cls(), 0.0
+        for message in messages:
+            air_us += message.air_us
+            totals.air_bytes += message.air_bytes
+            totals.acks += message.acks
+            totals.acks_seen += message.acks_seen
+            totals.retries += message.retries
+            if message.retransmission:
+                totals.retransmissions += 1
+                totals.retransmitted_frames += message.frames
+            else:
+                totals.messages += 1
+                totals.frames += message.frames
+                totals.mac_bytes += message.mac_bytes
+                totals.sixlowpan_bytes += message.sixlowpan_bytes
+                totals.coap_bytes += message.coap_bytes
+                totals.content_bytes += message.content_bytes
+                totals.total_bytes += message.total_bytes
+        totals.air_time_ms = air_us / 1000
+        return totals
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -18,6 +18,7 @@ _EXTENSION_HEADERS = (0, 43, 60)
 _UNCOMPRESSED, _BROADCAST, _PAGE_1 = 0x41, 0x50, 0xF1
 _FIRST_FRAGMENT, _NEXT_FRAGMENT = 0b11000, 0b11100
 _FRAGMENT = Struct(">HHB")
+_PORTS = Struct(">HH")
 _TCP_REST = Struct(">I4xB7x")
 _TRAFFIC_CLASS_BYTES = (4, 3, 1, 0)
 _UNICAST_BYTES = (16, 8, 2, 0)
@@ -119,8 +120,8 @@ def _address_text(address: bytes) -> str:
 def _unicast(cursor: Cursor, mode: int, has_context: int, identifier: bytes) -> bytes:
     if mode == 0:
         return bytes(16) if has_context else cursor.take(16)
-    inline = cursor.take(_UNICAST_BYTES[mode])
-    if inline:
+    if _UNICAST_BYTES[mode]:
+        inline = cursor.take(_UNICAST_BYTES[mode])
         identifier = inline if len(inline) == 8 else _SHORT_ADDRESS_PREFIX + inline
     return (bytes(8) if has_context else _LINK_LOCAL) + identifier
 
@@ -157,6 +158,8 @@ def _compressed_ports(cursor: Cursor, code: int) -> tuple[int, int]:
     if code & 3 == 3:
         both = cursor.byte()
         ports = (0xF0B0 | both >> 4, 0xF0B0 | both & 0xF)
+    elif code & 3 == 0:
+        ports = cursor.unpack(_PORTS)
     else:
         source = 0xF000 | cursor.byte() if code & 2 else cursor.number(2)
         ports = (source, 0xF000 | cursor.byte() if code & 1 else cursor.number(2))
@@ -180,7 +183,7 @@ def _plain_headers(
         return _plain_ipv6(cursor, expanded)
     if next_header not in (_UDP, _TCP):
         return None
-    ports = (cursor.number(2), cursor.number(2))
+    ports = cursor.unpack(_PORTS)
     if next_header == _TCP:
         sequence, words = cursor.unpack(_TCP_REST)
         size = 4 * (words >> 4)

@@ -91,7 +91,10 @@ def is_false(field: str) -> bool:
 
 
 def octets(field: str) -> bytes:
-    return b"" if field.startswith("<") else bytes.fromhex(field.replace(":", ""))  # <MISSING>
+    try:
+        return bytes.fromhex(field)
+    except ValueError:
+        return b"" if field.startswith("<") else bytes.fromhex(field.replace(":", ""))  # <MISSING>
 
 
 @contextmanager
