@@ -49,10 +49,13 @@ def test_frames_come_before_the_file_has_been_read(tmp_path):
         assert len(capture.frames) < len(FRAMES) / 4
 
 
-def test_a_datagram_comes_before_the_frames_have_ended():
-    frames = iter(dissected(FRAMES))
-    assert next(reassemble(mac.transmissions(frames))).payload == Dtls(0).handshake()[0][1]
-    assert len(list(frames)) > len(FRAMES) / 2
+@pytest.mark.parametrize("missed", [0, 1])
+def test_datagrams_come_before_the_frames_have_ended_even_after_a_gap(missed):
+    sent = Link().all_frames([(I, bytes([number]) * 300) for number in range(100)])
+    frames = iter(dissected(sent[:1] + sent[1 + missed :]))
+    datagrams = reassemble(mac.transmissions(frames))
+    assert (bool(next(datagrams).gap), next(datagrams).payload) == (missed, b"\1" * 300)
+    assert len(list(frames)) > len(sent) / 2
 
 
 def test_a_damaged_frame_is_never_read_wherever_it_stands(tmp_path):

@@ -60,6 +60,10 @@ class Datagram:
         return len(self.payload) == self.seen_bytes < self.size_bytes and self.parts[-1].retries > 0
 
 
+_InFlight = deque[list[Datagram]]
+"""The hops of the latest datagrams of one size and flow."""
+
+
 @dataclass(slots=True)
 class _Packet:
     link: tuple[str, str]
@@ -114,48 +118,54 @@ def _datagram(packet: _Packet) -> Datagram | None:
 
 
 def _counted_hop(hops: list[Datagram]) -> Datagram:
-    return next((hop for hop in hops if not hop.gap), hops[0])
+    """The first that was heard whole."""
+    for hop in hops:
+        if not hop.gap:
+            return hop
+    return hops[0]
 
 
 def _without_further_hops(datagrams: Iterable[Datagram]) -> Iterator[Datagram]:
-    """A datagram counts on the first hop that was heard whole.
+    """One with a gap may yet lose its place to a later hop, so all that follows waits for it."""
+    waiting: deque[tuple[Datagram, list[Datagram], _InFlight]] = deque()
+    for journey in _journeys(datagrams):
+        waiting.append(journey)
+        while waiting:
+            datagram, hops, in_flight = waiting[0]
+            if datagram is _counted_hop(hops):
+                if datagram.gap and hops in in_flight:
+                    break
+                yield datagram
+            waiting.popleft()
+    yield from (datagram for datagram, hops, _ in waiting if datagram is _counted_hop(hops))
 
-    So one with a gap may yet lose its place to a later hop, and all from there on have to wait.
-    """
-    waiting: list[list[Datagram]] = []
-    for hops in _journeys(datagrams):
-        if waiting or (hops[0].gap and not hops[0].is_headless):
-            waiting.append(hops)
-        else:
-            yield hops[0]
-    yield from sorted(map(_counted_hop, waiting), key=lambda datagram: datagram.place)
 
-
-def _journeys(datagrams: Iterable[Datagram]) -> Iterator[list[Datagram]]:
+def _journeys(
+    datagrams: Iterable[Datagram],
+) -> Iterator[tuple[Datagram, list[Datagram], _InFlight]]:
     """A datagram that another node sends on is the same one. Its sender's repeat is a new one.
 
-    Each list is handed over with its first hop, and grows from then on.
+    Each comes with the list of its hops, which can grow as long as it is among those in flight.
     """
     senders: dict[object, set[str]] = defaultdict(set)
-    recent: dict[object, deque[list[Datagram]]] = defaultdict(lambda: deque(maxlen=_IN_FLIGHT))
+    recent: dict[object, _InFlight] = defaultdict(lambda: deque(maxlen=_IN_FLIGHT))
     for datagram in datagrams:
-        route = (datagram.source, datagram.destination, datagram.size_bytes)
-        sender, alike = datagram.parts[0].frame.source, recent[route]
-        senders[route].add(sender)
-        if len(senders[route]) > 1 and (
-            candidates := [h for h in alike if _continues(h, datagram)]
-        ):
+        flow = (datagram.source, datagram.destination, datagram.size_bytes)
+        sender, alike = datagram.parts[0].frame.source, recent[flow]
+        senders[flow].add(sender)
+        candidates = len(senders[flow]) > 1 and [h for h in alike if _continues(h, datagram)]
+        if candidates:
             # Of equal datagrams, the one that has got as far as this sender, and whole.
             arrived = (h for h in candidates if h[-1].link[1] == sender and not h[-1].gap)
             hops = next(arrived, candidates[-1])
             hops.append(datagram)
             first = _counted_hop(hops)
             first.other_hops = tuple(hop for hop in hops if hop is not first)
-            continue
-        hops = [datagram]
-        if not datagram.is_headless:
-            alike.append(hops)
-        yield hops
+        else:
+            hops = [datagram]
+            if not datagram.is_headless:
+                alike.append(hops)
+        yield datagram, hops, alike
 
 
 def _continues(hops: list[Datagram], datagram: Datagram) -> bool:
