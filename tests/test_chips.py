@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hsbench.harness.chip import shipped_chips
+from hsbench.paths import CONFIGS
 
 M0_PLUS = """
 core = "cortex-m0+"
@@ -60,6 +61,21 @@ def test_a_cortex_m0_plus_is_added_by_one_file(run, m0_plus):
     assert summary["does_not_fit"] == {}
     ecdh_ms = {role: phases["ecdh"]["duration_ms"] for role, phases in summary["phases"].items()}
     assert ecdh_ms["initiator"] > 5 * ecdh_ms["responder"]
+
+
+@pytest.mark.parametrize("measured", ["initiator", "responder"])
+def test_each_end_has_the_voltage_of_its_own_chip(run, tmp_path, measured):
+    """Twice the voltage at the same current is twice the power."""
+    text = (CONFIGS / "chips" / "nrf9160.toml").read_text()
+    for name, volts in (("low", 2.0), ("high", 4.0)):
+        changed = text.replace("voltage_v = 3.7", f"voltage_v = {volts}")
+        (tmp_path / f"{name}.toml").write_text(changed)
+    chips = ("--chip", tmp_path / "low.toml", "--responder-chip", tmp_path / "high.toml")
+    (bench := tmp_path / "bench.toml").write_text(f'measured = "{measured}"\n[emulator]\n')
+    summary = run("edhoc-dh-rpk", *chips, "--bench", bench)
+    ecdh = [summary["phases"][role]["ecdh"] for role in ("initiator", "responder")]
+    low_w, high_w = (phase["energy_mj"] / phase["duration_ms"] for phase in ecdh)
+    assert (summary["setup"]["measured"], high_w) == (measured, pytest.approx(2 * low_w, rel=0.02))
 
 
 def test_not_fitting_is_a_result_in_bytes(run, m0_plus):

@@ -53,7 +53,7 @@ def _marked_windows(
     for role in ROLES:
         if (path := evidence.current_path(folder, role)).is_file():
             marker = _require(evidence.marker_path(folder, role))
-            trace = analyze_trace(path, voltage_v=manifest.bench.voltage_v, marker_path=marker)
+            trace = analyze_trace(path, voltage_v=manifest.bench.supply_v(role), marker_path=marker)
             marked[role] = trace.windows
             if role == manifest.bench.measured:
                 warnings += trace.warnings
@@ -118,7 +118,7 @@ def _phases(folder: Path, manifest: Manifest, cases: Sequence[Case]) -> pd.DataF
             energies_mj = integrate_spans(
                 evidence.current_path(folder, role),
                 [span_s for _, span_s in traced],
-                voltage_v=manifest.bench.voltage_v,
+                voltage_v=manifest.bench.supply_v(role),
             )
             for (row, _), energy_mj in zip(traced, energies_mj, strict=True):
                 row["energy_mj"] = energy_mj

@@ -39,6 +39,12 @@ class BenchRecord(_Model):
     def constants(self) -> dict[str, Any]:
         return constants_in_force(self.details, self.voltage_v)
 
+    def supply_v(self, role: Role) -> float | None:
+        """`voltage_v` is the measured board's. An emulated peer has that of its own chip."""
+        constants = {} if role == self.measured else self.constants
+        own = constants.get(f"{role}.voltage", constants.get("voltage"))
+        return own if isinstance(own, float) else self.voltage_v
+
 
 class TrafficRecord(_Model):
     transactions: int = Field(ge=1)
