@@ -4,8 +4,7 @@ import pytest
 
 from hsbench.errors import InputError
 from hsbench.harness.bench.spec import load_bench
-from hsbench.harness.build.image import build_image
-from hsbench.harness.build.recipe import Target
+from hsbench.harness.build.pair import obstacle
 from hsbench.harness.config.loader import load_config, shipped_configs, vary
 from hsbench.harness.run.session import Request
 from hsbench.harness.validation.sound import sound_runs
@@ -54,5 +53,6 @@ def test_a_setting_that_would_do_nothing_is_refused(name, changes, complaint):
 
 
 def test_only_the_bare_port_sends_without_blocking():
-    with pytest.raises(InputError, match="blocking_send = false needs"):
-        build_image(Target(load_config("edhoc-rpk-mutual-replica"), "initiator", "modem"))
+    config = load_config("edhoc-rpk-mutual-replica")
+    assert "blocking_send = false needs" in obstacle(config, "modem")
+    assert obstacle(config, "bare") is None

@@ -59,10 +59,6 @@ def bench_recipe(target: Target) -> Recipe:
 
 
 def port_recipe(target: Target, protocol: Recipe) -> Recipe:
-    if not target.config.blocking_send and target.port != "bare":
-        raise InputError(
-            f"{target.config.name}: blocking_send = false needs the nRF52840's bare port"
-        )
     if target.port == "modem":
         return modem.recipe(target, protocol)
     if target.port == "host":
