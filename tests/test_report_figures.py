@@ -44,6 +44,19 @@ def test_error_bars_span_the_interval(tmp_path):
     assert segment[:, 0] == pytest.approx([103 - 1.963, 103 + 1.963], abs=1e-3)
 
 
+@pytest.mark.parametrize("meter", [True, False])
+def test_a_configuration_with_no_energy_on_any_chip_is_drawn_without_it(tmp_path, meter):
+    for chip in ("one", "other"):
+        manifest = {"setup": {"chip": chip, "responder_chip": chip}}
+        runs.write_run(tmp_path, "dtls-rpk", meter=False, manifest=manifest)
+        runs.write_run(tmp_path, "edhoc-rpk-mutual", meter=meter, manifest=manifest)
+    panels = drawn("by-chip", tmp_path).axes[:2]
+    assert [
+        sum(len(line.get_xdata()) for line in axes.lines if line.get_ls() == "None")
+        for axes in panels
+    ] == [4, 2 * meter]
+
+
 def test_a_sequence_chart_points_each_message_from_its_sender():
     figure = drawn("sequence-edhoc-rpk-mutual")
     arrows = [text.xy[0] for text in figure.axes[0].texts if hasattr(text, "xy")]

@@ -57,7 +57,8 @@ def _panel(axes: Axes, rows: pd.DataFrame, key: str, column: Column) -> None:
     places, names = list(rows[key].unique()), list(rows["label"].unique())
     for index, name in enumerate(names):
         own = rows[(rows["label"] == name) & (rows[column.key] > 0)]
-        heights = own[key].map(places.index) + 0.7 * ((index + 0.5) / len(names) - 0.5)
+        shift = 0.7 * ((index + 0.5) / len(names) - 0.5)
+        heights = own[key].map(places.index).astype(float) + shift
         colour = rows.loc[rows["label"] == name, "colour"].iloc[0]
         reach = bars.errors(own, column.key)
         axes.errorbar(own[column.key], heights, xerr=reach, fmt="none", c=colour, lw=0.6)
