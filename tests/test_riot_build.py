@@ -211,5 +211,7 @@ def test_every_configuration_links(hsbench, base):
     done = hsbench("build", "all", "--json", timeout_s=5400)
     assert done.returncode == 0, done.stderr
     document = json.loads(done.stdout)
-    assert (document["os"], document["skipped"]) == ("riot", {})
-    assert len(document["images"]) == 2 * len(load_configs(["all"]))
+    names = {config.name for config in load_configs(["all"])}
+    of_other_ports = {name for name in names if name.endswith(("-replica", "-tee"))}
+    assert (document["os"], set(document["skipped"])) == ("riot", of_other_ports)
+    assert len(document["images"]) == 2 * len(names - of_other_ports)

@@ -12,6 +12,7 @@ import pytest
 
 from hsbench.analysis import published
 from hsbench.analysis.run.folder import load_runs
+from hsbench.harness.config.loader import shipped_configs
 from hsbench.roles import ROLES
 
 PAPER = published.paper_results().set_index("config")
@@ -163,5 +164,6 @@ def test_every_configuration_completes(hsbench, tmp_path):
     assert done.returncode == 0, done.stderr
     document = json.loads(done.stdout)
     assert len(document["runs"]) >= 22
-    assert all("CryptoCell" in reason for reason in document["skipped"].values())
+    names = (config.name for config in shipped_configs())
+    assert set(document["skipped"]) == {n for n in names if n.endswith(("-cryptocell", "-tee"))}
     assert all(name in done.stderr for name in document["skipped"])
