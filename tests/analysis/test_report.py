@@ -23,7 +23,6 @@ from hsbench.analysis.markup import latex
 from hsbench.analysis.report.answer import answer
 from hsbench.analysis.report.contents import Contents, assemble, default_paths
 from hsbench.analysis.report.items import Column, Table
-from hsbench.analysis.report.names import NAMES
 from hsbench.analysis.report.study import make_study
 from hsbench.analysis.report.write import write_report
 from hsbench.analysis.run.folder import load_runs, make_run
@@ -31,8 +30,11 @@ from hsbench.cli.report import command
 from hsbench.errors import InputError
 from hsbench.paths import CONFIGS
 from hsbench.runs import evidence
+from hsbench.runs.places import NAMES
 from hsbench.runs.scenario import ScenarioRecord
 from hsbench.runs.tables import Derived, make_table
+
+ESP32 = {"name": "esp32", "flash_bytes": 2**22, "ram_bytes": 2**19, "caveat": "try --link thread"}
 
 
 def tables_of(*paths):
@@ -261,14 +263,29 @@ def test_the_opening_and_the_timelines_cover_every_scenario(tmp_path):
 
 
 def test_warnings_use_the_usual_names_too(tmp_path):
-    caveat = "esp32: try --link thread"
     chips = {"initiator": {"name": "nrf51822", "flash_bytes": 1000, "ram_bytes": 64_000}}
     write_run(tmp_path / "runs", manifest={"setup": {"chip": "nrf51822"}, "chips": chips})
-    write_run(tmp_path / "runs", manifest={"setup": {"link": "ble"}}, warnings=[caveat])
+    manifest = {"setup": {"link": "ble"}, "chips": {"initiator": ESP32}}
+    write_run(tmp_path / "runs", manifest=manifest)
     words = [str(tmp_path / "runs"), "--only", "memory", "--out", str(tmp_path / "out")]
     said = " ".join(CliRunner().invoke(command, words).stderr.split())
     assert "(nRF51822, IEEE 802.15.4, to nRF52840): the initiator does not fit the nRF51822" in said
     assert "Bluetooth LE): ESP32: try --link thread" in said
+
+
+def test_a_caveat_that_an_earlier_release_saved_is_given_once(tmp_path):
+    saved = ["esp32: try --link thread"]
+    write_run(tmp_path, manifest={"chips": {"initiator": ESP32}}, warnings=saved)
+    assert api.results(api.load(tmp_path))["note"].tolist() == ["ESP32: try --link thread"]
+
+
+def test_a_users_words_are_not_taken_for_chips_and_links(tmp_path):
+    warning, library, group = "thread: the link ble is down", "mine (linux)", "Ours (wifi)"
+    options = {"config": {"group": group}, "manifest": {"implementation": library}}
+    write_run(tmp_path / "runs", warnings=[warning], **options)
+    write_tables(api.load(tmp_path / "runs"), tmp_path / "out")
+    texts = set(Page(tmp_path / "out/index.html").texts)
+    assert {f"Note: {warning}", f"edhoc-rpk-mutual: {warning}.", library, group} < texts
 
 
 def test_people_read_the_usual_names_of_chips_and_links(tmp_path):

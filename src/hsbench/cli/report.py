@@ -7,7 +7,7 @@ import click
 
 from hsbench.analysis.report.answer import findings
 from hsbench.analysis.report.contents import RESULTS, assemble, default_paths
-from hsbench.analysis.report.names import readable
+from hsbench.analysis.report.names import shown_label
 from hsbench.analysis.report.study import load_study, records
 from hsbench.analysis.report.write import PAGE, write_report
 from hsbench.analysis.run.doubts import Footnotes, provenance
@@ -72,7 +72,6 @@ def command(
             print(printable(f"Wrote {', '.join(str(out / file) for file in item['files'])}"))
     else:
         footnotes, doubts = Footnotes(), study.everything.set_index("label")["doubts"]
-        doubts = doubts.map(lambda texts: [readable(text) for text in texts])
         for table in (t for t in contents.tables if t.name in ("matrix", "scenarios")):
             shown = [column for column in table.columns if column.key != "note"]
             marked = [footnotes.marked(label, doubts[label]) for label in table.data["label"]]
@@ -84,5 +83,5 @@ def command(
             print(textwrap.fill(printable(paragraph), 100, break_on_hyphens=False), end="\n\n")
         counts = f"{len(contents.tables)} tables and {len(contents.charts)} figures"
         print(printable(f"Wrote {counts}; open {out / PAGE}"))
-    notes = [f"{row['label']}: {row['note']}" for row in index["runs"] if row["note"]]
-    finish(ok=index["ok"], warnings=map(readable, notes))
+    notes = [f"{shown_label(row['label'])}: {row['note']}" for row in index["runs"] if row["note"]]
+    finish(ok=index["ok"], warnings=notes)

@@ -1,10 +1,11 @@
-"""Whether a run's images fit their chips."""
+"""Whether a run's images fit their chips, and the warnings about those chips."""
 
 from collections.abc import Iterator, Mapping
 
 from pydantic import BaseModel
 
 from hsbench.roles import ROLES, Role
+from hsbench.runs.places import place_name
 from hsbench.runs.summary import BoardMemory, Shortfalls, Summary
 
 _NAMES = {"flash": "flash", "ram": "RAM"}
@@ -55,11 +56,16 @@ def misfits(chips: Mapping[Role, ChipRecord], summary: Summary) -> Iterator[str]
     for role, short in summary["does_not_fit"].items():
         lacks = " and ".join(f"{n} bytes of {_NAMES[kind]}" for kind, n in short.items() if n)
         yield (
-            f"the {role} does not fit the {chips[role].name}, which is short by {lacks}, "
-            "so the run has no time or energy"
+            f"the {role} does not fit the {place_name(chips[role].name)}, "
+            f"which is short by {lacks}, so the run has no time or energy"
         )
 
 
-def is_misfit_warning(text: str) -> bool:
-    """Whether a saved warning came from `misfits`, whose wording and figures may have changed."""
-    return text.startswith(tuple(f"the {role} does not fit the " for role in ROLES))
+def caveats(chips: Mapping[Role, ChipRecord]) -> Iterator[str]:
+    return (f"{place_name(chip.name)}: {chip.caveat}" for chip in chips.values() if chip.caveat)
+
+
+def is_chip_warning(text: str, chips: Mapping[Role, ChipRecord]) -> bool:
+    """Whether a saved warning came from `misfits` or `caveats`, which may now word it otherwise."""
+    is_caveat = any(text == f"{chip.name}: {chip.caveat}" for chip in chips.values())
+    return is_caveat or text.startswith(tuple(f"the {role} does not fit the " for role in ROLES))

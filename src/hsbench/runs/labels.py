@@ -10,6 +10,7 @@ from typing import Any
 
 from hsbench.runs.comparability import changed_settings, conditions, differing, settings, unlike
 from hsbench.runs.manifest import Manifest
+from hsbench.runs.places import place_name
 from hsbench.runs.setup import Setup, follows
 
 _MAX_MARKS = 2
@@ -24,8 +25,9 @@ def shown(value: Any) -> str:
 
 
 def where(setup: Setup) -> str:
-    peer = f" (responder: {setup.responder_chip})" if setup.responder_chip != setup.chip else ""
-    return f"chip {setup.chip}{peer}, link {setup.link}"
+    chip, responder, link = map(place_name, (setup.chip, setup.responder_chip, setup.link))
+    peer = f" (responder: {responder})" if responder != chip else ""
+    return f"chip {chip}{peer}, link {link}"
 
 
 def against(setup: Setup) -> str:

@@ -8,10 +8,11 @@ from hsbench.analysis.lifetime_range import life_in_words
 from hsbench.analysis.markup import from_to
 from hsbench.analysis.report import scenarios
 from hsbench.analysis.report.battery import CELL, life_rows
-from hsbench.analysis.report.names import listed, on, place_name, readable
+from hsbench.analysis.report.names import listed, on, shown_label
 from hsbench.analysis.report.study import Row, Study, records
 from hsbench.analysis.report.style import doubts_of
 from hsbench.runs.labels import labels
+from hsbench.runs.places import place_name
 
 _MAX_SETUPS = 6
 """No more than these get a paragraph each. The others share one for each link."""
@@ -45,8 +46,8 @@ def _against(base: Row, others: pd.DataFrame) -> Iterator[str]:
 def findings(study: Study) -> Iterator[str]:
     """Paragraphs that between them cover every set-up."""
     if len(study.results):
-        yield from map(readable, _of_handshakes(study))
-    yield from map(readable, scenarios.findings(study))
+        yield from _of_handshakes(study)
+    yield from scenarios.findings(study)
 
 
 def answer(study: Study) -> Iterator[str]:
@@ -63,7 +64,7 @@ def _compared(study: Study, here: pd.DataFrame) -> pd.DataFrame:
     chosen = study.baseline_among(records(rows)) or {}
     rows = rows.assign(later=rows["label"] != chosen.get("label"))
     rows = rows.sort_values(["later", "bytes", "duration_ms"], kind="stable")
-    return rows.assign(label=rows["name"], key=rows["label"])
+    return rows.assign(label=rows["name"].map(shown_label), key=rows["label"])
 
 
 def _what(row: Row) -> str:

@@ -11,11 +11,11 @@ from hsbench.analysis.lifetime import CELLS, demand, lifetime
 from hsbench.analysis.lifetime_range import CORRECTED, years_in_words, years_range
 from hsbench.analysis.report import style
 from hsbench.analysis.report.items import NOTE, WHO, Chart, Column, Items, Omission, Table
-from hsbench.analysis.report.names import place_name
 from hsbench.analysis.report.study import Row, Study, records
 from hsbench.analysis.run.doubts import doubts, note
 from hsbench.errors import InputError
 from hsbench.runs.labels import labels
+from hsbench.runs.places import place_name
 
 CELL = CELLS["cr2032"]
 DAY_S = 86_400

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from hsbench.analysis.markup import latex, markdown, markdown_table
-from hsbench.analysis.report.names import on, readable, shared_place, shown_name, unplaced
+from hsbench.analysis.report.names import on, shared_place, shown_name, unplaced
 from hsbench.analysis.report.study import Row, records
 from hsbench.analysis.report.style import doubts_of
 from hsbench.analysis.run.doubts import provenance
@@ -95,10 +95,10 @@ class Table:
         *,
         group_by: str | None = None,
     ) -> None:
-        self.name, self.title, self.group_by = name, readable(title), group_by
+        self.name, self.title, self.group_by = name, title, group_by
         modelled = "accuracy" in rows and any(c.key.endswith(_TIME_OR_ENERGY) for c in columns)
         accuracy = filter(None, rows["accuracy"].dropna().unique()) if modelled else ()
-        self.caption = readable(" ".join([caption, _origin(rows), *accuracy]))
+        self.caption = " ".join([caption, _origin(rows), *accuracy])
         if NOTE.key in rows and NOTE not in columns:
             columns += (NOTE,)
         # An empty column is not shown, but stays in the data.
@@ -178,13 +178,10 @@ class Chart:
     rows: pd.DataFrame
     plot: Callable[[pd.DataFrame], Figure]
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "title", readable(self.title))
-
     @property
     def caption(self) -> str:
         doubts = doubts_of(_short_labels(self.rows))
-        return " ".join([readable(self.description), _origin(self.rows), *doubts])
+        return " ".join([self.description, _origin(self.rows), *doubts])
 
     def draw(self) -> Figure:
         """What the labels leave out goes in the footnote, so that the figure stands alone."""
@@ -199,10 +196,6 @@ class Omission:
 
     title: str
     reason: str
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "title", readable(self.title))
-        object.__setattr__(self, "reason", readable(self.reason))
 
 
 Items = Iterator[Table | Chart | Omission]

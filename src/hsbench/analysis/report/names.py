@@ -1,4 +1,4 @@
-"""The names that people use for the shipped chips and links. Data keeps their files' names."""
+"""Chips and links in the report's labels and sentences."""
 
 import re
 from collections.abc import Iterable
@@ -6,47 +6,25 @@ from collections.abc import Iterable
 import pandas as pd
 
 from hsbench.analysis.markup import one_line
+from hsbench.runs.places import NAMES, place_name
 
-NAMES = {
-    "802154": "IEEE 802.15.4",
-    "ble": "Bluetooth LE",
-    "lorawan": "LoRaWAN",
-    "ltem": "LTE-M",
-    "nbiot": "NB-IoT",
-    "thread": "Thread",
-    "tsch": "6TiSCH",
-    "wifi": "Wi-Fi",
-    "esp32": "ESP32",
-    "esp32c3": "ESP32-C3",
-    "linux": "Linux",
-    "nrf51822": "nRF51822",
-    "nrf52840": "nRF52840",
-    "nrf9160": "nRF9160",
-    "stm32f103": "STM32F103",
-}
-_ANY = "|".join(NAMES)
-_MARK = re.compile(rf"(\(|, )(to )?({_ANY})(?=[^()]*\))(?=[,)])")
-_IN_A_SENTENCE = re.compile(
-    rf"(?<![\w-])(chip |link |responder: |fit the |world to the )({_ANY})(?![\w-])"
-    rf"|(^|[:;] )({_ANY})(?=: )"
-)
-"""Where a warning names a chip or a link. An option, such as `--link ble`, stays as it is typed."""
+_SHOWN_MARKS = NAMES | {f"to {chip}": f"to {name}" for chip, name in NAMES.items()}
+_MARKS = re.compile(r"(?<= \()[^()]*(?=\))")
+_HOLD_A_LABEL = ("label", "run", "heading", "kind", "cheaper_before", "cheaper_after")
+"""The columns whose values are data too, and so keep the short names until they are shown."""
 
 
-def place_name(name: str) -> str:
-    """A chip's or a link's name. A user's own keeps the name that it has."""
-    return NAMES.get(name, name)
-
-
-def readable(text: str) -> str:
-    """The text with its chips and links named, as in `dtls-rpk (Bluetooth LE)`."""
-    text = _IN_A_SENTENCE.sub(lambda m: (m[1] or m[3]) + NAMES[m[2] or m[4]], text)
-    return _MARK.sub(lambda mark: f"{mark[1]}{mark[2] or ''}{NAMES[mark[3]]}", text)
+def shown_label(label: str) -> str:
+    """Such as `dtls-rpk (Bluetooth LE)` for `dtls-rpk (ble)`. A sentence uses `place_name`."""
+    return _MARKS.sub(lambda m: ", ".join(_SHOWN_MARKS.get(x, x) for x in m[0].split(", ")), label)
 
 
 def shown_name(key: str, value: object) -> str:
     """A value of the column `key`, as the report shows it."""
-    return (place_name if key in ("chip", "link") else readable)(one_line(value))
+    text = one_line(value)
+    if key in ("chip", "link"):
+        return place_name(text)
+    return shown_label(text) if key in _HOLD_A_LABEL else text
 
 
 def shared_place(rows: pd.DataFrame) -> list[str | None]:

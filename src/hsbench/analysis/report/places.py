@@ -20,7 +20,6 @@ from hsbench.analysis.report.items import (
     Omission,
     Table,
 )
-from hsbench.analysis.report.names import place_name
 from hsbench.analysis.report.paper import (
     ABOVE_IDLE,
     BYTES,
@@ -33,6 +32,7 @@ from hsbench.analysis.report.paper import (
 )
 from hsbench.analysis.report.study import Study, records
 from hsbench.runs.labels import labels
+from hsbench.runs.places import place_name
 
 _MAX_CONFIGS = 10
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from hsbench.analysis import published
 from hsbench.analysis.report import bars, style
 from hsbench.analysis.report.items import WHO, Chart, Column, Items, Omission, Table
-from hsbench.analysis.report.names import listed, place_name
+from hsbench.analysis.report.names import listed, shown_label
 from hsbench.analysis.report.paper import BYTES, DURATION, ENERGY, FLASH, RAM, WITH_CRYPTO
 from hsbench.analysis.report.study import PAPER_HANDSHAKES, Row, Study, records
 from hsbench.analysis.run.doubts import note
@@ -18,6 +18,7 @@ from hsbench.analysis.stats import Interval, ratio_interval, ratio_margin
 from hsbench.runs import facts
 from hsbench.runs.comparability import changed_settings, settings
 from hsbench.runs.labels import shown
+from hsbench.runs.places import place_name
 
 _SAMPLED = {"bytes": "Bytes", "duration_ms": "Time", "energy_mj": "Energy"}
 _INTERVALS = "± is the wider side of the 95 % interval."
@@ -41,7 +42,8 @@ def _with_ratios(study: Study, row: Row, base: Row) -> Row:
         low, high = (_interval(study, row, base, key) if sampled else None) or (math.nan, math.nan)
         ratios[f"{key}_ratio"] = row[key] / base[key] if known else math.nan
         ratios |= {f"{key}_ratio_low": low, f"{key}_ratio_high": high}
-    inherited = (f"{base['label']}: {text}" for text in base["doubts"] if text not in row["doubts"])
+    name = shown_label(base["label"])
+    inherited = (f"{name}: {text}" for text in base["doubts"] if text not in row["doubts"])
     doubts = (*row["doubts"], *inherited)
     return row | ratios | {"doubts": doubts, "note": note(doubts)}
 

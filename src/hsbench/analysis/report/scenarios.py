@@ -13,7 +13,7 @@ from hsbench.analysis.lifetime_range import CORRECTED, life_in_words, years_in_w
 from hsbench.analysis.markup import from_to
 from hsbench.analysis.report import style
 from hsbench.analysis.report.items import WHO, Chart, Column, Items, Table
-from hsbench.analysis.report.names import on, unplaced
+from hsbench.analysis.report.names import on, shown_label, unplaced
 from hsbench.analysis.report.sequence import file_stem
 from hsbench.analysis.report.study import Row, Study, records
 from hsbench.analysis.run.doubts import note
@@ -172,7 +172,8 @@ def _sentence(rows: pd.DataFrame) -> str:
     handshakes = f"{span} handshake{'s' * (span != '1')}"
     if len(rows) == 1:
         days = f"{row['days']:.4g} day{'s' * (row['days'] != 1)}"
-        who = f"in {days}, {unplaced(row['label'], (row['chip'], row['link']))} delivers"
+        name = shown_label(unplaced(row["label"], (row["chip"], row["link"])))
+        who = f"in {days}, {name} delivers"
     else:
         who, handshakes = f"{len(rows)} scenarios deliver", f"{handshakes} each"
     reports = f"{rows['delivered'].sum():,} of {rows['reports'].sum():,} reports"

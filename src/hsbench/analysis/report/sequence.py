@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from hsbench.analysis.markup import one_line
 from hsbench.analysis.report import style
 from hsbench.analysis.report.items import Chart, Column, Items, Omission, Table
-from hsbench.analysis.report.names import shared_place, unplaced
+from hsbench.analysis.report.names import shared_place, shown_label, unplaced
 from hsbench.analysis.report.paper import BYTES, LAYER_COLUMNS
 from hsbench.analysis.report.study import Row, Study, records
 
@@ -83,7 +83,8 @@ def _rows(study: Study) -> Iterator[Row]:
 def sequences(study: Study) -> Items:
     caption = f"{_CAPTION} {_INFERRED}" if study.runs else "From the captures of Fedrecheski et al."
     for row in records(study.results[study.results["label"].isin(study.detailed)]):
-        name, title = detail_name(study, "sequence", row["label"]), f"Messages of {row['label']}"
+        name = detail_name(study, "sequence", row["label"])
+        title = f"Messages of {shown_label(row['label'])}"
         if messages := records(study.messages(row["label"])):
             plot = partial(_figure, messages=messages)
             yield Chart(name, title, caption, pd.DataFrame([row]), plot)

@@ -12,7 +12,7 @@ import pandas as pd
 from hsbench.analysis import published
 from hsbench.analysis.accuracy import sentences
 from hsbench.analysis.lifetime import CELLS
-from hsbench.analysis.report.names import readable, shown_name
+from hsbench.analysis.report.names import shown_label, shown_name
 from hsbench.analysis.report.style import colours
 from hsbench.analysis.run.doubts import doubts, note
 from hsbench.analysis.run.folder import Run, load_runs
@@ -283,7 +283,7 @@ def paper_results() -> pd.DataFrame:
 
 def _named_runs(secured: pd.DataFrame, name: str) -> pd.DataFrame:
     """The runs of that label or else that configuration, in any case of letters if need be."""
-    spellings = [secured["label"], secured["label"].map(readable), secured["series"]]
+    spellings = [secured["label"], secured["label"].map(shown_label), secured["series"]]
     spellings.append(secured["config"])
     for spelled in (str, str.casefold):
         for names in spellings:

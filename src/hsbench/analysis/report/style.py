@@ -27,7 +27,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from hsbench.analysis.markup import one_line
 from hsbench.analysis.published import PAPER
-from hsbench.analysis.report.names import readable
+from hsbench.analysis.report.names import shown_label
 from hsbench.analysis.run.doubts import by_runs, provenance
 
 COLUMN_IN, PAGE_IN = 3.5, 7.16
@@ -95,7 +95,7 @@ def colours(names: Iterable[str]) -> dict[str, str]:
 def doubts_of(rows: pd.DataFrame) -> list[str]:
     """Rows whose labels leave out what their panel shows are named by their `full_label`."""
     names = rows["full_label" if "full_label" in rows else "label"]
-    return [*map(readable, by_runs(names, rows["doubts"]))] if "doubts" in rows else []
+    return by_runs(map(shown_label, names), rows["doubts"]) if "doubts" in rows else []
 
 
 @contextmanager
@@ -105,7 +105,7 @@ def new_figure(
     """A figure to draw on inside the block. Its footnote gives the sources of `rows`, what their
     column `shared` says of them all, and their doubts unless others are passed."""
     remarks = [*rows["shared"].head(1)] if "shared" in rows else []
-    remarks += doubts_of(rows) if doubts is None else map(readable, doubts)
+    remarks += doubts_of(rows) if doubts is None else doubts
     characters = int(width_in * _FOOTNOTE_CHARACTERS_PER_INCH)
     lines = [line for text in remarks for line in textwrap.wrap(one_line(text), characters)]
     if len(lines) > _MAX_FOOTNOTE_LINES:
@@ -160,7 +160,7 @@ def legend_height_in(labels: Sequence[object], width_in: float) -> float:
 
 def short_label(text: object) -> str:
     """A name that leaves room for the plot; a long one loses its middle."""
-    line, half = readable(one_line(text)), _LABEL_CHARACTERS // 2
+    line, half = shown_label(one_line(text)), _LABEL_CHARACTERS // 2
     return line if len(line) <= _LABEL_CHARACTERS else f"{line[: half - 1]}…{line[-half:]}"
 
 

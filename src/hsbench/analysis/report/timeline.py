@@ -13,6 +13,7 @@ from hsbench.analysis.energy import read_samples
 from hsbench.analysis.energy.samples import Floats
 from hsbench.analysis.report import bars, style
 from hsbench.analysis.report.items import Chart, Items, Omission
+from hsbench.analysis.report.names import shown_label
 from hsbench.analysis.report.phases import NO_MARKS, PHASES
 from hsbench.analysis.report.sequence import detail_name
 from hsbench.analysis.report.study import Row, Study, records
@@ -132,7 +133,7 @@ def _charts(study: Study, label: str, handshake: Row) -> Items:
     phases = run.phases[run.phases["handshake"] == handshake["handshake"]]
     air, how = _air(study.messages(label), phases)
 
-    title, role = f"Current of {label}", run.manifest.bench.measured
+    title, role = f"Current of {shown_label(label)}", run.manifest.bench.measured
     try:
         trace = _samples(run, handshake)
     except InputError as error:
@@ -145,7 +146,7 @@ def _charts(study: Study, label: str, handshake: Row) -> Items:
         plot = partial(_trace_figure, handshake=handshake, trace=trace, air=own)
         yield Chart(detail_name(study, "trace", label), title, caption, rows, plot)
 
-    title = f"Timeline of {label}"
+    title = f"Timeline of {shown_label(label)}"
     if phases.empty:
         yield Omission(title, "the run folder has no phases")
         return
@@ -163,6 +164,6 @@ def against_time(study: Study) -> Items:
         run, handshake = study.runs[label], study.typical_handshake(label)
         if handshake is None or run.summary["does_not_fit"]:
             reason = "no good handshake" if handshake is None else "it does not fit its chip"
-            yield Omission(f"Current and timeline of {label}", reason)
+            yield Omission(f"Current and timeline of {shown_label(label)}", reason)
         else:
             yield from _charts(study, label, handshake)

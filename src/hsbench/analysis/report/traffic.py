@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from hsbench.analysis.report import style
 from hsbench.analysis.report.items import INTERVALS, WHO, Chart, Column, Items, Omission, Table
 from hsbench.analysis.report.study import Row, Study, records
-from hsbench.analysis.run.doubts import by_runs
 
 # For each column of a handshake's cost: the column for one transaction, and the title.
 _COSTS = {
@@ -41,7 +40,7 @@ def _crossovers(rows: pd.DataFrame) -> Iterator[Row]:
             distinct = late[f"{each}_high"] < early[f"{each}_low"]
             if distinct and head_start > 0:
                 at = 1 + head_start / gain
-                doubts = by_runs((early["label"], late["label"]), (early["doubts"], late["doubts"]))
+                doubts = style.doubts_of(pd.DataFrame([early, late]))
                 yield early | {
                     "config": f"{early['config']}, {late['config']}",
                     "note": " ".join(doubts),

@@ -26,6 +26,7 @@ from hsbench.roles import ROLES, Role
 from hsbench.runs import evidence
 from hsbench.runs.chips import ChipRecord
 from hsbench.runs.manifest import Attempt, Manifest, Result, read_attempts
+from hsbench.runs.places import place_name
 from hsbench.runs.scenario import read_events
 from hsbench.runs.summary import BoardMemory
 from hsbench.runs.tables import Derived, counted, make_table, rounded
@@ -157,7 +158,8 @@ def _with_padding(
         return figures
     warnings.append(
         f"the {role}'s whole image includes {padding['flash']} bytes of flash and "
-        f"{padding['static_ram']} of RAM that pad its secure world to the {chip.name}'s regions"
+        f"{padding['static_ram']} of RAM that pad its secure world to the "
+        f"{place_name(chip.name)}'s regions"
     )
     return _added(figures, {"image": padding, "components": {"secure_padding": padding}})
 

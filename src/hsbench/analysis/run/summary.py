@@ -11,7 +11,7 @@ from hsbench.analysis.scenario.totals import totals
 from hsbench.analysis.stats import describe
 from hsbench.roles import ROLES, Role
 from hsbench.runs import evidence, facts
-from hsbench.runs.chips import is_misfit_warning, misfits, shortfalls
+from hsbench.runs.chips import caveats, is_chip_warning, misfits, shortfalls
 from hsbench.runs.integrity import identity
 from hsbench.runs.manifest import Manifest
 from hsbench.runs.summary import (
@@ -112,7 +112,7 @@ def _setup_warnings(manifest: Manifest, summary: Summary) -> Iterator[str]:
     if not manifest.bench.sniffer:
         yield "no sniffer: there are no bytes, and frames are as the boards counted them"
     yield from misfits(manifest.chips, summary)
-    yield from (f"{chip.name}: {chip.caveat}" for chip in manifest.chips.values() if chip.caveat)
+    yield from caveats(manifest.chips)
     if manifest.os == "modem" and facts.over_tcp(manifest.config):
         yield "on the modem port, only the image's memory has lwIP, and images cannot be flashed"
     elif manifest.os == "modem":
@@ -167,6 +167,6 @@ def summarize(manifest: Manifest, derived: Derived) -> Summary:
     }
     if summary["does_not_fit"]:
         summary["basis"] |= {"time": "absent", "energy": "absent"}
-    earlier = (text for text in derived.warnings if not is_misfit_warning(text))
+    earlier = (text for text in derived.warnings if not is_chip_warning(text, manifest.chips))
     summary["warnings"] = list(dict.fromkeys([*earlier, *_setup_warnings(manifest, summary)]))
     return summary
