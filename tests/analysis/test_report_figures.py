@@ -237,3 +237,12 @@ def test_curves_against_the_size_of_a_certificate_say_so_in_words(tmp_path):
     (chart,) = assemble(api.load(tmp_path), ["against-certificate-size"]).charts
     assert chart.title == "Against certificate size"
     assert chart.draw().axes[0].lines[0].get_xdata().tolist() == [400, 800]
+
+
+def test_a_configuration_keeps_its_colour_at_every_size_of_certificate(tmp_path):
+    for size in (400, 800):
+        runs.write_run(tmp_path, "dtls-cert-mutual", config={"certificate_bytes": size})
+    line = drawn("against-certificate-size", tmp_path).axes[0].lines[0]
+    bars = drawn("figure-4a-duration", tmp_path).axes[0].patches
+    published = drawn("figure-4a-duration").axes[0].patches[-1]
+    assert {to_hex(bar.get_fc()) for bar in (*bars, published)} == {to_hex(line.get_color())}

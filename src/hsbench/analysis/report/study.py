@@ -234,20 +234,28 @@ def _run_row(label: str, run: Run) -> Row:
     return row | {name: run.memory_bytes("initiator", name) for name in MEMORY}
 
 
+def _of_any_size(manifest: Manifest) -> Manifest:
+    """Runs that differ only in their certificates' size share a curve, and so a colour."""
+    config = manifest.config.model_copy(update={"certificate_bytes": None})
+    return manifest.model_copy(update={"config": config})
+
+
 def _run_rows(runs: Mapping[str, Run]) -> Iterator[Row]:
     manifests = [run.manifest for run in runs.values()]
     setups = [group[0] for group in classes(sorted(manifests, key=_setup_order), alike)]
     series = labels(manifests, without=_CONDITIONS, repeats_apart=False)
-    for (label, run), name in zip(runs.items(), series, strict=True):
+    curves = labels([*map(_of_any_size, manifests)], without=_CONDITIONS, repeats_apart=False)
+    palette = colours(curves)
+    for (label, run), name, curve in zip(runs.items(), series, curves, strict=True):
         setup = next(index for index, other in enumerate(setups) if alike(run.manifest, other))
-        yield _run_row(label, run) | {"series": name, "setup": setup}
+        yield _run_row(label, run) | {"series": name, "setup": setup, "colour": palette[curve]}
 
 
 def _paper_row(row: Row) -> Row:
     name, usual = row["config"], Setup()
     protocol = name.partition("-")[0]
     row |= {"label": name, "series": name, "group": _GROUPS[0], "protocol": protocol, "doubts": ()}
-    row["accuracy"] = ""
+    row |= {"accuracy": "", "colour": colours([name])[name]}
     row |= {"implementation": "lakers" if protocol == facts.EDHOC else "wolfSSL", "loss": 0.0}
     row |= {"setup": 0, "chip": usual.chip, "link": usual.link}
     row |= {"secured": True, "as_paper": name, "fits": True, "key_update": False}
@@ -267,7 +275,6 @@ def _results(rows: Iterable[Row]) -> pd.DataFrame:
     table = table.astype({"secured": bool, "key_update": bool})
     table["note"] = table["doubts"].map(note)
     table["is_edhoc"] = table["protocol"] == facts.EDHOC
-    table["colour"] = table["series"].map(colours(table["series"]))
     table = table.astype(dict.fromkeys(_NUMBERS, "float64"))
     derived = {"ram": table[list(RAM_PARTS)].sum(axis=1, skipna=False)}
     for end, opposite in (("", ""), ("_low", "_high"), ("_high", "_low")):
