@@ -38,7 +38,6 @@ def read_tidy(
             block,
             has_header=False,
             separator=delimiter,
-            quote_char='"' if b'"' in block else None,
             schema={
                 str(n): pl.Float64 if number else pl.String for n, number in enumerate(numeric)
             },

@@ -46,7 +46,7 @@ class SparseTotals:
         while (self._seen + new) // self._stride > _MAX_POINTS:
             self._parts = [np.concatenate(self._parts)[::2].copy()] if self._parts else []
             self._stride *= 2
-        chosen = slice(first + -self._seen % self._stride, None, self._stride)
+        chosen = np.arange(first + -self._seen % self._stride, first + new, self._stride)
         self._parts.append(np.column_stack((integral.at_bounds(chosen), integral.bounds_s[chosen])))
         self._seen += new
 

@@ -1,8 +1,7 @@
 """Running totals of charge, energy and lost time. A span's share is the difference of two."""
 
-from collections.abc import Callable
-
 import numpy as np
+from numpy.typing import NDArray
 
 from hsbench.analysis.energy.intervals import Block
 from hsbench.analysis.energy.samples import Floats
@@ -18,7 +17,7 @@ class Integral:
 
     def __init__(self, voltage_v: float | None) -> None:
         self._voltage_v = voltage_v
-        self._running: list[Floats | None] = []
+        self._shares: list[Floats | None] = []
         self._before = np.zeros(3)
         self.bounds_s: Floats = np.empty(0)
         self.start_s = np.nan
@@ -28,16 +27,17 @@ class Integral:
     def add(self, block: Block) -> None:
         if np.isnan(self.start_s):
             self.start_s = float(block.bounds_s[0])
-        self.bounds_s = block.bounds_s
-        widths_s = np.diff(block.bounds_s)
+        self.bounds_s, widths_s = block.bounds_s, block.widths_s
         shares = [None if rate is None else rate * widths_s for rate in self._rates(block)]
-        self._running = [*map(_accumulate, shares), None]
-        if not all(np.isfinite(running[-1]) for running in self._running if running is not None):
+        with np.errstate(invalid="ignore"):
+            is_whole = all(np.isfinite(share.sum()) for share in shares if share is not None)
+        self._shares = [*shares, None]
+        if not is_whole:
             lost = ~np.logical_and.reduce([np.isfinite(s) for s in shares if s is not None])
             shares = [None if share is None else np.where(lost, 0.0, share) for share in shares]
-            self._running = list(map(_accumulate, [*shares, widths_s * lost]))
+            self._shares = [*shares, widths_s * lost]
         self._before = self.total
-        self.total = self.at(block.bounds_s[-1:])[0]
+        self.total = self.at_bounds(np.array([len(widths_s)]))[0]
 
     def _rates(self, block: Block) -> tuple[Floats | None, Floats | None]:
         """Current and power, as far as the recording itself gives them."""
@@ -52,34 +52,31 @@ class Integral:
 
     def at(self, time_s: Floats) -> Floats:
         """The totals up to each time, one row each; a sample cut by the time counts in part."""
-        return self._totals(len(time_s), lambda running: np.interp(time_s, self.bounds_s, running))
+        after = np.searchsorted(self.bounds_s, time_s, side="right")
+        around = np.unique(np.concatenate(([0], after - 1, after)).clip(0, len(self.bounds_s) - 1))
+        bounds_s = self.bounds_s[around]
+        return np.column_stack([np.interp(time_s, bounds_s, t) for t in self.at_bounds(around).T])
 
-    def at_bounds(self, chosen: slice) -> Floats:
-        """The same as `at(bounds_s[chosen])`, without the search."""
-        return self._totals(len(self.bounds_s[chosen]), lambda running: running[chosen])
-
-    def _totals(self, count: int, pick: Callable[[Floats], Floats]) -> Floats:
-        totals = np.empty((count, 3), order="F")
-        for column, running in enumerate(self._running):
-            if running is not None:
-                totals[:, column] = self._before[column] + pick(running)
+    def at_bounds(self, indices: NDArray[np.intp]) -> Floats:
+        """The totals up to these of the block's bounds, which must rise."""
+        totals = np.empty((len(indices), 3), order="F")
+        for column, shares in enumerate(self._shares):
+            if shares is not None:
+                totals[:, column] = self._before[column] + _sums_before(shares, indices)
             else:
                 totals[:, column] = self._before[column] if column == LOST_S else np.nan
-        if self._voltage_v is not None and self._running[ENERGY_J] is None:
+        if self._voltage_v is not None and self._shares[ENERGY_J] is None:
             totals[:, ENERGY_J] = totals[:, CHARGE_C] * self._voltage_v
-        elif self._voltage_v is not None and self._running[CHARGE_C] is None:
+        elif self._voltage_v is not None and self._shares[CHARGE_C] is None:
             totals[:, CHARGE_C] = totals[:, ENERGY_J] / self._voltage_v
         return totals
 
 
-def _accumulate(shares: Floats | None) -> Floats | None:
-    if shares is None:
-        return None
-    running = np.empty(len(shares) + 1)
-    running[0] = 0.0
-    with np.errstate(invalid="ignore"):
-        np.cumsum(shares, out=running[1:])
-    return running
+def _sums_before(shares: Floats, indices: NDArray[np.intp]) -> Floats:
+    """Adding up the stretches between a few indices is ten times as quick as a running sum."""
+    ends = indices[indices > 0]
+    sums = np.add.reduceat(shares[: ends.max(initial=0)], np.append(0, ends)[:-1])
+    return np.append(np.zeros(len(indices) - len(ends)), sums.cumsum())
 
 
 class TotalsAtTimes:

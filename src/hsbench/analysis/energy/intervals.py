@@ -27,6 +27,7 @@ class Block:
     """
 
     bounds_s: Floats
+    widths_s: Floats
     values: dict[Quantity, Floats]
     channels: dict[str, Steps] = field(default_factory=dict)
     gaps_s: Floats = field(default_factory=lambda: np.empty((0, 2)))
@@ -85,22 +86,39 @@ def _note_uneven_spacing(reader: Reader, widths_s: Floats, gaps: NDArray[np.intp
         reader.warnings.append(note)
 
 
+def _checked_gaps(
+    reader: Reader, bounds_s: Floats, context_s: Floats, max_gap_s: float | None
+) -> NDArray[np.intp]:
+    """The gaps between the bounds. `context_s` has their widths, after those of some before."""
+    if (
+        max_gap_s is None
+        and len(context_s)
+        and 0 < context_s.max() <= _GAP_PERIODS * context_s.min()
+    ):
+        return np.empty(0, np.intp)  # a steady clock passes every check below
+    earlier = len(context_s) - len(bounds_s) + 1
+    widths_s = context_s[earlier:]
+    check_order(reader, bounds_s, widths_s)
+    _check_resolution(reader, widths_s)
+    if max_gap_s is not None:
+        return np.flatnonzero(widths_s > max_gap_s)
+    found = find_gaps(context_s)
+    gaps = found[found >= earlier] - earlier
+    _note_uneven_spacing(reader, widths_s, gaps)
+    return gaps
+
+
 def blocks(reader: Reader, max_gap_s: float | None = None) -> Iterator[Block]:
     """The reader's samples as intervals. `max_gap_s` replaces the rule of `find_gaps`."""
     if reader.timing == "held" and max_gap_s is None:
         max_gap_s = np.inf
-    last_s = recent_s = np.empty(0)
+    recent_s = np.empty(0)
     held = {quantity: np.empty(0) for quantity in reader.quantities}
     for chunk in reader.chunks():
-        bounds_s = np.concatenate((last_s, chunk.time_s))
-        widths_s = np.diff(bounds_s)
-        check_order(reader, bounds_s, widths_s)
-        _check_resolution(reader, widths_s)
-        context_s = np.concatenate((recent_s, widths_s))
-        found = find_gaps(context_s) if max_gap_s is None else np.flatnonzero(context_s > max_gap_s)
-        gaps = found[found >= len(recent_s)] - len(recent_s)
-        if max_gap_s is None:
-            _note_uneven_spacing(reader, widths_s, gaps)
+        time_s, first = np.concatenate((recent_s, chunk.time_s)), max(0, len(recent_s) - 1)
+        context_s = np.diff(time_s)
+        bounds_s, widths_s = time_s[first:], context_s[first:]
+        gaps = _checked_gaps(reader, bounds_s, context_s, max_gap_s)
         values = {}
         for quantity, new in chunk.values.items():
             if reader.timing == "closes":
@@ -109,14 +127,16 @@ def blocks(reader: Reader, max_gap_s: float | None = None) -> Iterator[Block]:
                 values[quantity] = np.concatenate((held[quantity], new[:-1]))
             values[quantity][gaps] = np.nan
             held[quantity] = new[-1:]
-        last_s, recent_s = bounds_s[-1:], context_s[-_NEIGHBOURS:]
+        recent_s = time_s[-_NEIGHBOURS - 1 :]
         gaps_s = np.column_stack((bounds_s[gaps], bounds_s[gaps + 1]))
-        yield Block(bounds_s, values, chunk.channels, gaps_s, len(chunk.time_s))
-    if not recent_s.any():
+        yield Block(bounds_s, widths_s, values, chunk.channels, gaps_s, len(chunk.time_s))
+    periods_s = np.diff(recent_s)
+    if not periods_s.any():
         raise InputError(f"{reader.path}: holds fewer than two samples")
     if reader.timing != "closes":
-        period_s = min(recent_s[-1], _GAP_PERIODS * np.median(recent_s))
-        yield Block(np.append(last_s, last_s + period_s), held)
+        period_s = min(periods_s[-1], _GAP_PERIODS * np.median(periods_s))
+        bounds_s = recent_s[-1] + np.array([0, period_s])
+        yield Block(bounds_s, np.diff(bounds_s), held)
 
 
 def joined(first: Iterator[Block], second: Iterator[Block], quantity: Quantity) -> Iterator[Block]:
@@ -145,4 +165,5 @@ def _overlay(block: Block, quantity: Quantity, bounds_s: Floats, values: Floats)
     mine = np.searchsorted(own_s, both_s[:-1], side="right") - 1
     theirs = np.searchsorted(bounds_s, both_s[:-1], side="right") - 1
     merged = {name: column[mine] for name, column in block.values.items()}
-    return replace(block, bounds_s=both_s, values={**merged, quantity: values[theirs]})
+    merged[quantity] = values[theirs]
+    return replace(block, bounds_s=both_s, widths_s=np.diff(both_s), values=merged)

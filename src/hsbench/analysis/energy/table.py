@@ -201,7 +201,9 @@ class TableReader:
             else:
                 self._refuse_bad_rows()
                 yield self._chunk(time_s, frame.get_columns(), range(line, line + len(time_s)))
-            line += block.count(b"\n") if frame is None or b'"' in block else frame.height
+            # A quoted note may have several lines.
+            has_note = len(self._used) < self._head.width and b'"' in block
+            line += block.count(b"\n") if frame is None or has_note else frame.height
         if self._bad_rows:
             self.warnings.append(
                 f"{self.path.name}: left out everything from line {self._bad_rows[0][0]} on, "
@@ -274,14 +276,13 @@ class TableReader:
 
         if self._has_clock_times:
             return _completed(frames.plain_clock_s(texts, origin_ns), texts, read)
-        time_s = self._floats(texts, read) * (
-            self._time_scale if self._head.sequence else column.scale or self._time_scale
-        )
+        time_s = self._floats(texts, read)
+        time_s *= self._time_scale if self._head.sequence else column.scale or self._time_scale
         return time_s + self._start_s if self._start_s else time_s
 
     def _floats(self, texts: pl.Series, read: Callable[[str], float]) -> Floats:
         if texts.dtype == pl.Float64:
-            return texts.to_numpy()
+            return texts.to_numpy(writable=True)
         return _completed(frames.plain_numbers(texts, self._decimal), texts, read)
 
     def _number(self, cell: str, column: Column) -> float:
@@ -323,8 +324,9 @@ class TableReader:
         for quantity, column in self._columns.values.items():
             texts = columns[column.index]
             found = self._floats(texts, self._naming_the_line(self._number, column, texts, lines))
-            scaled = self._readings[quantity].without_overload_codes(found) * (column.scale or 1.0)
-            values[quantity] = self._hold_voltage(scaled) if quantity == "voltage" else scaled
+            found = self._readings[quantity].without_overload_codes(found)
+            found *= column.scale or 1.0
+            values[quantity] = self._hold_voltage(found) if quantity == "voltage" else found
         for column in self._digital:
             texts = columns[column.index]
             read = cache(self._naming_the_line(self._levels, column, texts, lines))
