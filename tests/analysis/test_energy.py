@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.traces import EDGES, EXPECTED, figures, otii_file, ppk2_file, samples, table, write
+from support.traces import (
+    EDGES,
+    EXPECTED,
+    analyze,
+    figures,
+    otii_file,
+    ppk2_file,
+    samples,
+    table,
+    write,
+)
 
 from hsbench.analysis.energy import (
     analyze_trace,
@@ -216,3 +226,46 @@ def test_milliamperes_under_a_header_of_amperes_are_named(tmp_path):
     path.write_text("time (s),current (A),marker\n" + "\n".join(rows))
     (warning,) = analyze_trace(path, voltage_v=3).warnings
     assert "mean current is 10 A" in warning
+
+
+@pytest.mark.parametrize(
+    ("row", "warning"),
+    [
+        (lambda t, ma, h: f"{t},{ma},{int(0.05 < t < 0.1 or 0.6 <= t < 0.7)}", "may be inverted"),
+        (lambda t, ma, h: f"{t},{ma - 9},{h}", "is negative"),
+        (lambda t, ma, h: f"{t},{ma},{int(0.1 <= t < 0.2 or 0.205 <= t < 0.3)}", "few samples"),
+        (lambda t, ma, h: f"{t},{ma - 7},{int(0.1 <= t < 0.2 or 0.23 <= t < 0.3)}", "far above"),
+    ],
+)
+def test_a_doubtful_idle_level_is_pointed_out(tmp_path, row, warning):
+    assert warning in analyze(tmp_path, table(row=row), voltage_v=3).warnings[0]
+
+
+def test_a_radio_that_stays_awake_between_two_windows_is_not_the_idle_level(tmp_path):
+    rows = [
+        (0, 1, 0),
+        (1, 80, 1),
+        (1.1, 80, 0),
+        (1.12, 80, 1),
+        (1.2, 80, 0),
+        (1.25, 1, 0),
+        (2, 1, 0),
+    ]
+    content = "time_s,held_current_ma,marker\n" + "".join(f"{t},{ma},{m}\n" for t, ma, m in rows)
+    (tmp_path / "held.csv").write_text(content)
+    first = analyze_trace(tmp_path / "held.csv", voltage_v=3).windows[0]
+    assert first.above_idle_mj == pytest.approx((80 - 1) * 3 * 0.1)
+
+
+def test_held_rows_may_last_an_hour(tmp_path):
+    """10 µA throughout; 5 mA more for 2 ms and for 250 µs. No row starts at a window's edge."""
+    rows = [(0, 0.01), (1.5, 5.01), (1.502, 0.01), (3601, 5.01), (3601.00025, 0.01)]
+    rows += [(3700, 0.01), (3700.00025, 0.01)]
+    content = "time_s,held_current_ma\n" + "".join(f"{t},{ma}\n" for t, ma in rows)
+    marker = write(tmp_path / "m.csv", "time_s,marker\n1,1\n3602,0\n3610,1\n3620,0\n")
+    result = analyze(tmp_path, content, voltage_v=2, marker_path=marker)
+    added_mj = 2 * 5 * 0.00225
+    expected = (1, 3601e3, 72.02 + added_mj, 36.01 + added_mj / 2, added_mj)
+    assert figures(result.windows[0]) == pytest.approx(expected)
+    assert (result.idle_ma, result.warnings) == (pytest.approx(0.01), ())
+    assert integrate_spans(tmp_path / "t.csv", [(100, 200)], voltage_v=2) == pytest.approx([2])

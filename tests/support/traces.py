@@ -8,6 +8,10 @@ import struct
 import zipfile
 
 import pytest
+from click.testing import CliRunner
+
+from hsbench.analysis.energy import analyze_trace
+from hsbench.cli.energy import command
 
 RATE_HZ = 1000
 SAMPLES = 800
@@ -59,3 +63,14 @@ def assert_expected(result):
     assert [figures(window) for window in result.windows] == [pytest.approx(e) for e in EXPECTED]
     assert result.idle_ma == pytest.approx(8)
     assert result.complete
+
+
+def energy(*arguments):
+    return CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
+
+
+def analyze(folder, content, **options):
+    return analyze_trace(write(folder / "t.csv", content), **options)
+
+
+PLAIN = table("time_s,current_ma", lambda t, ma, _: f"{t},{ma}")
