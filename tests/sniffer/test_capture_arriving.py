@@ -111,7 +111,7 @@ def test_a_late_fragment_still_joins_its_datagram():
 
 
 def test_a_failure_in_mid_file_leaves_no_process_and_no_timer(tmp_path, monkeypatch):
-    def fail(datagrams, key_log, is_run):
+    def fail(datagrams, known):
         next(iter(datagrams))
         raise KeyboardInterrupt
 

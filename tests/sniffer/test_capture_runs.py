@@ -4,11 +4,12 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from support.exchanges import ACK, CON, CONTENT, GET, Dtls, Edhoc, coap
+from support.exchanges import ACK, CON, CONTENT, GET, Dtls, Edhoc, coap, packed
 from support.runs import recorded_config
 from support.wire import I, Link, R, dissected, with_acks
 
 from hsbench.analysis.run.air import read_air
+from hsbench.analysis.run.heard import heard_in_window
 from hsbench.analysis.run.judge import AttemptEvidence
 from hsbench.runs.manifest import Attempt, ConfigRecord, Result, TrafficRecord
 
@@ -171,3 +172,48 @@ def test_a_timer_that_fires_in_traffic_on_a_clean_link_is_a_doubt():
     counters = {"retransmissions": 1, "traffic_us": 1}
     air = read([HELLO, ANSWER, PROOF], [(I, b"\x06" * 15), *TRAFFIC], initiator=counters)
     assert "timers fired" in air.doubt and air.figures["messages"] == 3
+
+
+def dtls_run(order, request_bytes=7, response_bytes=40):
+    """A handshake and then, in `order`, requests (q), responses (r), tickets (T) and ACKs (A).
+
+    Returns the run's figures, and those that the datagrams add up to.
+    """
+    dtls = Dtls(psk=True)
+    kinds = {"q": (I, request_bytes), "r": (R, response_bytes), "T": (R, 65), "A": (I, 18)}
+    handshake = dtls.handshake(mutual=False)
+    later = [dtls.sealed(kinds[kind][0], 3, kinds[kind][1]) for kind in order]
+    size = {kind: len(payload) for kind, (_, payload) in zip(order, later, strict=True)}
+    air = read(handshake, later, transactions=order.count("r"))
+    content = sum(len(payload) for _, payload in handshake) + size.get("T", 0) + size.get("A", 0)
+    found = [air.figures.get(name) for name in ("content_bytes", "transaction_bytes")]
+    return found, [content, size["q"] + size["r"] + 2 * HEADER_BYTES]
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        *("TAqrqrqr", "TqArqrqr", "qTArqrqr", "qTrAqrqr", "qrTAqrqr", "qrqTArqr", "qrqrqrTA"),
+        *("Tqrqrqr", "TAqrTAqrqr", "TqrqTrqr", "TqrTqArqr"),  # after a loss, as pion repeats it
+    ],
+)
+def test_a_ticket_and_its_repeats_are_no_traffic_wherever_they_fall(order):
+    found, expected = dtls_run(order)
+    assert found == expected
+
+
+@pytest.mark.parametrize(
+    ("order", "request_bytes", "response_bytes"), [("qrqrqr", 34, 40), ("TAqrqrqr", 7, 65)]
+)
+def test_traffic_may_have_the_size_of_an_ack_or_a_ticket(order, request_bytes, response_bytes):
+    found, expected = dtls_run(order, request_bytes, response_bytes)
+    assert found == expected
+
+
+def test_a_window_counts_a_datagram_whole_that_holds_finished_and_data():
+    dtls = Dtls(suite=0xC0AE)
+    *sent, last = dtls.handshake_1_2()
+    sent.append(packed([last, (R, dtls.record(23, bytes(30), 1))]))
+    figures = heard_in_window(dissected(Link().all_frames(sent))).figures
+    assert figures["messages"] == len(sent)
+    assert figures["content_bytes"] == sum(len(payload) for _, payload in sent)

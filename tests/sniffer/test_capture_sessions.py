@@ -9,18 +9,19 @@ from support.wire import I, Link, R, dissected, ipv4, udp, udp_packet, write_pca
 
 from hsbench.sniffer.findings import Totals
 from hsbench.sniffer.handshakes import analyse_capture, find_handshakes
+from hsbench.sniffer.known import Known
 from hsbench.sniffer.tls import TICKET
 
 VERSION_1_2_SUITE = 0xC0AE
 
 
-def read(*parts, is_run=False):
+def read(*parts, **facts):
     """Each part is a client's port and its datagrams."""
     link, frames = Link(), []
     for port, datagrams in parts:
         link.ports = (port, 5684)
         frames += link.all_frames(datagrams)
-    return find_handshakes(dissected(frames), is_run=is_run)
+    return find_handshakes(dissected(frames), Known(**facts))
 
 
 def size(datagrams):
@@ -97,11 +98,11 @@ def test_tickets_in_coap_count_the_same_in_any_response(ticket_turn):
     assert findings.handshakes[0].sure_content_bytes == sure
 
 
-def test_a_run_has_no_doubt_about_what_its_server_sends_unasked():
+def test_what_a_server_that_only_answers_sends_unasked_is_a_ticket():
     dtls, tls = Dtls(psk=True), Tls()
     for sent in ([*dtls.handshake(), dtls.sealed(R, 3, 150)], tls.handshake(tls.sealed(150))):
-        findings = read((1000, sent), is_run=True)
-        assert (findings.handshakes[0].messages[-1].name, findings.warnings) == (TICKET, [])
+        findings = read((1000, sent), server_only_answers=True)
+        assert findings.handshakes[0].messages[-1].name == TICKET
         assert "tickets cannot be told" in read((1000, sent)).warnings[0]
 
 
@@ -194,7 +195,7 @@ def test_a_datagram_is_divided_between_a_handshake_its_data_and_the_next():
     second = [datagram for flight in renegotiation(dtls) for datagram in flight]
     frames = link.all_frames([*first[:-1], packed([first[-1], data, second[0]]), *second[1:]])
     stranger = link.frame(I, b"\0")
-    findings = find_handshakes(dissected([*frames, stranger]), max_retries=0, is_run=False)
+    findings = find_handshakes(dissected([*frames, stranger]), Known(), max_retries=0)
     assert sizes(findings) == [(None, size(first), size([data])), (None, size(second), 0)]
     totals = Totals.of(m for h in findings.handshakes for m in h.messages + h.data_messages)
     assert (totals.frames, findings.other_frames) == (len(frames), 1)

@@ -19,6 +19,7 @@ from support.wire import I, Link, R, dissected, names, only_handshake, write_pca
 from hsbench.errors import InputError
 from hsbench.sniffer.handshakes import analyse_capture, find_handshakes
 from hsbench.sniffer.keys import read_key_log
+from hsbench.sniffer.known import Known
 
 FIN, SYN, ACK = 0x01, 0x02, 0x10
 SERVER_FLIGHT = ["ServerHello", "ChangeCipherSpec", "EncryptedExtensions", "Certificate"]
@@ -143,7 +144,7 @@ def test_with_a_key_log_the_version_and_the_names_are_tsharks(version, tmp_path)
 def over_6lowpan(some, key_log=None):
     link = Link()
     frames = [link.frame(sender, b"\x7a\x33\x06" + body) for sender, body in some]
-    return find_handshakes(dissected(frames), key_log).handshakes
+    return find_handshakes(dissected(frames), Known(key_log)).handshakes
 
 
 def test_tls_over_tcp_over_6lowpan_needs_every_segment(tmp_path):
@@ -192,7 +193,7 @@ def test_other_keys_leave_the_names_inferred_and_other_text_is_refused(tmp_path)
     written = conversation(tmp_path)[0]
     log = (tmp_path / "keys").read_text().splitlines()
     wrong = read_key_log(None, "\n".join(line[:-4] + "0000" for line in log).encode())
-    findings = find_handshakes(dissected(Link().all_frames(written)), wrong)
+    findings = find_handshakes(dissected(Link().all_frames(written)), Known(wrong))
     assert findings.handshakes[0].complete
     assert "key log does not open" in findings.warnings[0]
     with pytest.raises(InputError, match="pem: no key log"):
@@ -244,7 +245,7 @@ def test_with_keys_dtls_tells_a_repeat_with_other_boundaries_and_any_missing_par
 
     def read(certificate):
         frames = dissected(Link().all_frames(start + certificate + end))
-        return find_handshakes(frames, read_key_log(None, dtls.key_log())).handshakes[0]
+        return find_handshakes(frames, Known(read_key_log(None, dtls.key_log()))).handshakes[0]
 
     handshake = read(thirds + halves)
     assert (handshake.reason, handshake.totals.retransmissions) == (None, 2)

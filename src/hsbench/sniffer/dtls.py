@@ -31,6 +31,7 @@ from hsbench.sniffer.findings import (
     missing,
 )
 from hsbench.sniffer.frame import Endpoint
+from hsbench.sniffer.known import Known
 from hsbench.sniffer.repeats import Span, mark_repeats, pieces
 from hsbench.sniffer.tls_shares import divide
 
@@ -83,8 +84,8 @@ class _Plaintext:
 class _Reader:
     """Collects the records of one handshake and of the data that follows it."""
 
-    def __init__(self, client: Endpoint, server: Endpoint, is_run: bool) -> None:
-        self.client, self.server, self._is_run = client, server, is_run
+    def __init__(self, client: Endpoint, server: Endpoint, known: Known) -> None:
+        self.client, self.server, self._known = client, server, known
         self.client_addresses = {client}
         """With a Connection ID, the client may move."""
         self.datagrams: list[tuple[Datagram, Role, list[Record]]] = []
@@ -149,7 +150,7 @@ class _Reader:
 
     @property
     def may_move(self) -> bool:
-        return not self._is_run and any(hello.connection_id for hello in self.hellos.values())
+        return any(hello.connection_id for hello in self.hellos.values())
 
     def owns(self, datagram: Datagram, from_id: bytes) -> bool:
         """Whether the datagram's Connection ID is the one that its receiver asked for."""
@@ -169,11 +170,11 @@ class _Reader:
                 self._add_fragment(record.sender, record.fragment)
         return opened
 
-    def handshakes(self, key_log: tls.KeyLog | None) -> list[Handshake]:
+    def handshakes(self) -> list[Handshake]:
         """The handshake, and then each key update or renegotiation of its session."""
         tag_bytes = self.hellos["responder"].tag_bytes
         self.datagrams, *updates = dtls_updates.split(self.datagrams, tag_bytes)
-        first = self._handshake(key_log)
+        first = self._handshake()
         return [*renegotiation.split(first, self._repeats_doubt), *self._updates(updates)]
 
     def updates_alone(self) -> list[Handshake]:
@@ -190,7 +191,8 @@ class _Reader:
             found.append(Handshake("dtls1.3", str(self.client), str(self.server), messages, None))
         return found
 
-    def _handshake(self, key_log: tls.KeyLog | None) -> Handshake:
+    def _handshake(self) -> Handshake:
+        key_log = self._known.key_log
         if self.headless:
             self._adopt_headless()
         records = [record for _, _, some in self.datagrams for record in some]
@@ -205,7 +207,7 @@ class _Reader:
         if opened:
             later = dtls_keyed.name_decrypted(records)
         elif is_1_3:
-            later, doubt, unsure = dtls13.name_encrypted(records, client, server, self._is_run)
+            later, doubt, unsure = dtls13.name_encrypted(records, client, server, self._known)
             doubt = doubt if key_log is None else tls.NO_KEYS
         else:
             later = tls.first_missing_1_2(self._sizes_by_name(records), server)
@@ -296,10 +298,10 @@ class _Reader:
         return None
 
     def _shares(self) -> Iterator[tuple[Message, Sequence[Record]]]:
-        """A message for each datagram, with its records. Outside a run, datagrams are divided."""
+        """A message for each datagram, with its records. A shared datagram is divided."""
         for datagram, sender, some in self.datagrams:
             message = Message(datagram, sender, "unknown", is_data=bool(some))
-            if len(some) < 2 or self._is_run:
+            if len(some) < 2 or self._known.counts_datagrams:
                 yield message, some
             else:
                 yield from divide(message, some, lambda record: record.wire_bytes)
@@ -364,9 +366,7 @@ class _ConnectionIds:
         return None
 
 
-def find_handshakes(
-    datagrams: Iterable[Datagram], key_log: tls.KeyLog | None, *, is_run: bool
-) -> list[Handshake]:
+def find_handshakes(datagrams: Iterable[Datagram], known: Known) -> list[Handshake]:
     """The DTLS handshakes among these datagrams, each with the data that follows it."""
     handshakes = []
     unfinished: dict[_Reader, tuple[str, str]] = {}
@@ -393,17 +393,17 @@ def find_handshakes(
             and (reader is None or reader.starts_next_handshake(hello, datagram))
         ):
             client, server = ends if hello.kind == _CLIENT_HELLO else ends[::-1]
-            former, reader = reader, _Reader(client, server, is_run)
+            former, reader = reader, _Reader(client, server, known)
             link = unfinished[reader] = datagram.link
             latest[frozenset(ends)] = by_link[link] = by_link[link[::-1]] = reader
             if former and by_link[unfinished[former]] is not former and not former.may_move:
                 del unfinished[former]  # it can get no more datagrams
-                handshakes += former.handshakes(key_log)
+                handshakes += former.handshakes()
         if reader:
             reader.add(datagram)
-            if hello and not is_run:
+            if hello:
                 connection_ids.learn(reader)
         else:
-            midway.setdefault(frozenset(ends), _Reader(*ends, is_run)).add(datagram)
+            midway.setdefault(frozenset(ends), _Reader(*ends, known)).add(datagram)
     handshakes += [each for reader in midway.values() for each in reader.updates_alone()]
-    return handshakes + [each for reader in unfinished for each in reader.handshakes(key_log)]
+    return handshakes + [each for reader in unfinished for each in reader.handshakes()]

@@ -4,14 +4,16 @@ A repeat is encrypted afresh and its sequence number is hidden, so only its size
 Epoch 1 is early data, epoch 2 the handshake, and epoch 3 all that follows.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from hsbench.roles import ROLES, Role, peer
 from hsbench.sniffer import flights, tls
 from hsbench.sniffer.dtls13_flight import MOST_FRAGMENTS, Flight
 from hsbench.sniffer.dtls_records import UNIFIED, Record
 from hsbench.sniffer.findings import APPLICATION_DATA, missing
+from hsbench.sniffer.known import Known
 
 ACK_NAME = "ACK"
 
@@ -25,6 +27,8 @@ _SPARE_ACK_ENTRIES = 4
 """An ACK may also list hellos and early data."""
 _MOST_TICKET_ACK_ENTRIES = 8
 """Assumed: a few tickets, and the rest of the server's flight."""
+_ACK_WITHIN_RECORDS = 2
+"""Assumed: one request may overtake the ACK of a ticket."""
 _MOST_FINISHED_SIZES = 3
 """How many records to try as Finished: other messages' last fragments may have its size."""
 _EARLY, _HANDSHAKE = 1, 2
@@ -32,9 +36,9 @@ _EARLY, _HANDSHAKE = 1, 2
 
 class _Namer:
     def __init__(
-        self, records: Sequence[Record], client: tls.Hello, server: tls.Hello, is_run: bool
+        self, records: Sequence[Record], client: tls.Hello, server: tls.Hello, known: Known
     ) -> None:
-        self._is_run = is_run
+        self._server_only_answers = known.server_only_answers
         self.records = [record for record in records if record.content_type == UNIFIED]
         self.client_hello, self.server_hello = client, server
         own = {
@@ -53,9 +57,9 @@ class _Namer:
             self._next_from_sender.update(pairwise(r for r in self.records if r.sender == role))
         self._has_early_data = any(record.epoch == _EARLY for record in self.records)
         self._owes_ack = dict.fromkeys(ROLES, False)
-        self._has_sent_data = dict.fromkeys(ROLES, False)
+        self._data_sizes: dict[Role, set[int]] = {role: set() for role in ROLES}
+        self._may_resume = tls.PSK_MODES in client.extensions
         self._ticket_bytes: int | None = None
-        self._client_data_sizes: set[int] = set()
         self._was_lossy = False
         self._number_bytes = _RECORD_NUMBER_BYTES
         if self._has_draft_acks(len(own["initiator"])):
@@ -212,19 +216,19 @@ class _Namer:
             elif self._answers_early_data(record):
                 record.name = record.key = tls.EARLY_ANSWER
             else:
-                record.name, record.is_data = APPLICATION_DATA, not self._is_run
+                record.name, record.is_data = APPLICATION_DATA, not self._server_only_answers
 
     def _answers_early_data(self, record: Record) -> bool:
         """The first request and its response count with the handshake that they ride on."""
         return (
             self._has_early_data
             and record.sender == "responder"
-            and not self._has_sent_data["initiator"]
+            and not self._data_sizes["initiator"]
         )
 
     def _name_after_finished(self, record: Record, index: int) -> None:
         sender, listed = record.sender, self._ack_entries(record)
-        is_unsolicited = sender == "responder" and not self._has_sent_data["initiator"]
+        is_unsolicited = sender == "responder" and not self._data_sizes["initiator"]
         is_due = self._acks_have_any_size and sender == "responder" and self._owes_ack[sender]
         if is_due or (
             listed
@@ -238,7 +242,7 @@ class _Namer:
             listed
             and sender == "initiator"
             and self._was_lossy
-            and not any(self._has_sent_data.values())
+            and not any(self._data_sizes.values())
         ):
             record.name, record.is_recovery = ACK_NAME, True  # in answer to a late repeat
         elif listed == 0 and is_unsolicited and not self.is_acknowledged:
@@ -253,9 +257,7 @@ class _Namer:
             record.name = record.key = tls.EARLY_ANSWER
         else:
             record.name, record.is_data = APPLICATION_DATA, True
-            self._has_sent_data[sender] = True
-            if sender == "initiator":
-                self._client_data_sizes.add(record.size_bytes)
+            self._data_sizes[sender].add(record.size_bytes)
 
     def _is_too_long_for_ack(self, record: Record) -> bool:
         """Whether, as an ACK, it would list more than the client sent. It may then be a ticket."""
@@ -264,23 +266,35 @@ class _Namer:
         return record.sender == "responder" and listed > copies + _SPARE_ACK_ENTRIES
 
     def _is_ticket(self, record: Record, index: int) -> bool:
-        """A ticket is acknowledged, unlike data, though a request may overtake the ACK.
-
-        In a run, the server never speaks first, so what it sends unasked is a ticket too.
-        """
-        if self._has_sent_data["responder"] or self._message_bytes(record) < _SHORTEST_TICKET_BYTES:
+        """A ticket is acknowledged, unlike data, and has another size than the data before it."""
+        size, is_asked = record.size_bytes, bool(self._data_sizes["initiator"])
+        answers = self._data_sizes["responder"]
+        if size in answers or self._message_bytes(record) < _SHORTEST_TICKET_BYTES:
             return False
-        if self._ticket_bytes is not None:
-            return record.size_bytes == self._ticket_bytes
-        later = (r for r in self.records[index:] if r.sender == "initiator" and not r.name)
-        if not self._is_run:
-            return any(
-                self._may_ack(r) and r.size_bytes not in self._client_data_sizes for r in later
-            )
-        if (answer := next(later, None)) and self._ack_entries(answer):
+        if self._ticket_bytes not in (None, size):
+            return False
+        if answers and not (self._ticket_bytes or self._server_only_answers):
+            return False  # among data of any size, a late ACK's size proves too little
+        acks = (
+            self._may_ack(later) and later.size_bytes not in self._data_sizes["initiator"]
+            for later in self.records[index:]
+            if later.sender == "initiator" and not later.name
+        )
+        is_acknowledged = any(islice(acks, _ACK_WITHIN_RECORDS))
+        if self._ticket_bytes:  # it is sent again until an ACK arrives
+            return is_acknowledged or self._owes_ack["initiator"] or not is_asked
+        if not self._server_only_answers:
+            return is_acknowledged or any(acks)
+        if self._may_resume and not (is_asked or self._has_early_data):
             return True
-        is_asked = self._has_sent_data["initiator"] or self._has_early_data
-        return tls.PSK_MODES in self.client_hello.extensions and not is_asked
+        return is_acknowledged and not self._is_usual_response(size)
+
+    def _is_usual_response(self, size_bytes: int) -> bool:
+        """Whether the server repeats this size most. A ticket's ACK may follow a response too."""
+        sizes = Counter(
+            r.size_bytes for r in self.records if r.sender == "responder" and not r.name
+        )
+        return sizes[size_bytes] == max(sizes.values()) > 1
 
     def _may_ack(self, record: Record) -> bool:
         """Whether a client's record has the size of an ACK of tickets."""
@@ -296,19 +310,18 @@ class _Namer:
         server = [r for r in later if r.sender == "responder" and r.name != ACK_NAME]
         client = [r for r in later if r.sender == "initiator"]
         is_ticket_sized = (self._message_bytes(r) >= tls.SHORTEST_TICKET_BYTES for r in server)
-        may_resume = tls.PSK_MODES in self.client_hello.extensions
         if any(r.name == tls.TICKET for r in server) or (
-            any(is_ticket_sized) and (may_resume or any(map(self._may_ack, client)))
+            any(is_ticket_sized) and (self._may_resume or any(map(self._may_ack, client)))
         ):
             return [record for record in server + client if not record.is_data]
         return None
 
 
 def name_encrypted(
-    records: Sequence[Record], client: tls.Hello, server: tls.Hello, is_run: bool
+    records: Sequence[Record], client: tls.Hello, server: tls.Hello, known: Known
 ) -> tuple[str | None, str | None, list[Record] | None]:
     """Name the encrypted records. Returns what is lacking, any doubt, and `unsure_records`."""
-    namer = _Namer(records, client, server, is_run)
+    namer = _Namer(records, client, server, known)
     namer.sort_handshake_epochs()
     problem = namer.name_flights()
     namer.name_last_epoch()
@@ -316,4 +329,4 @@ def name_encrypted(
         problem = missing("responder", "closing ACK")
     if problem and namer.alert_from:
         return f"{tls.alert_failure(namer.alert_from, b'')}, to judge by its size", None, None
-    return problem, namer.doubt, None if is_run else namer.unsure_records()
+    return problem, namer.doubt, namer.unsure_records()

@@ -25,7 +25,8 @@ from hsbench.sniffer.dtls_records import UNIFIED, parse_records
 from hsbench.sniffer.findings import UNNAMED, Findings, Handshake, Message, SenderCount
 from hsbench.sniffer.frame import Endpoint, Frame
 from hsbench.sniffer.ieee802154 import STANDARD_FRAME_RETRIES
-from hsbench.sniffer.tls import CERTIFICATE, CERTIFICATE_VERIFY, KeyLog
+from hsbench.sniffer.known import OF_A_RUN, Known
+from hsbench.sniffer.tls import CERTIFICATE, CERTIFICATE_VERIFY
 from hsbench.sniffer.trailers import FcsMode
 from hsbench.sniffer.upkeep import Upkeep, is_management, is_polling
 
@@ -57,9 +58,9 @@ def _analysed(capture: Capture, key_log: Path | None) -> tuple[Findings, bool]:
 
         secrets = read_key_log(key_log, capture.key_log)
     if capture.is_one_radio:
-        findings = _findings(capture.frames, mac.transmissions(capture.arriving), secrets, False)
+        findings = _findings(capture.frames, mac.transmissions(capture.arriving), Known(secrets))
     else:
-        findings = find_handshakes(list(capture.arriving), secrets, is_run=False)
+        findings = find_handshakes(list(capture.arriving), Known(secrets))
     handshakes = findings.handshakes
     if capture.truncated and handshakes and not handshakes[-1].complete:
         handshakes[-1].reason = f"the file is truncated: {handshakes[-1].reason}"
@@ -71,22 +72,19 @@ def _analysed(capture: Capture, key_log: Path | None) -> tuple[Findings, bool]:
 
 
 def _all_handshakes(
-    dtls_handshakes: list[Handshake],
-    everything: list[Datagram],
-    key_log: KeyLog | None,
-    is_run: bool,
+    dtls_handshakes: list[Handshake], everything: list[Datagram], known: Known
 ) -> tuple[list[Handshake], list[Message]]:
     """All handshakes in order, and the CoAP that belongs to none."""
     updates, transfers = kudos.find_updates(coap.find_transfers(_udp(everything)))
     edhoc_handshakes, transfers = edhoc.find_handshakes(transfers)
-    tls_handshakes, transfers = tls_over_coap.find_handshakes(transfers, key_log, is_run=is_run)
+    tls_handshakes, transfers = tls_over_coap.find_handshakes(transfers, known)
     handshakes = dtls_handshakes + updates + edhoc_handshakes + tls_handshakes
     used = {message.datagram for handshake in handshakes for message in handshake.messages}
     unused = [datagram for datagram in everything if datagram not in used]
     handshakes += edhoc.find_bare_handshakes(_udp(unused))
     segments = [each for each in unused if each.tcp_sequence is not None and each.size_bytes]
     for flows in (_udp(unused), segments):
-        handshakes += tls_flows.find_handshakes(flows, key_log, is_run=is_run)
+        handshakes += tls_flows.find_handshakes(flows, known)
     handshakes.sort(key=lambda handshake: handshake.messages[0].datagram.place)
     tcp.add_bare_segments(handshakes, (each for each in unused if each.tcp_sequence is not None))
     _attach_headless(handshakes, [datagram for datagram in unused if datagram.is_headless])
@@ -99,34 +97,25 @@ def _udp(datagrams: list[Datagram]) -> list[Datagram]:
 
 
 def find_handshakes(
-    frames: Sequence[Frame],
-    key_log: KeyLog | None = None,
-    max_retries: int = STANDARD_FRAME_RETRIES,
-    *,
-    is_run: bool = True,
+    frames: Sequence[Frame], known: Known = OF_A_RUN, max_retries: int = STANDARD_FRAME_RETRIES
 ) -> Findings:
     """Analyse a capture's frames, or any slice of them.
 
     A frame with no ACK and fewer than `max_retries` retries gets an implied ACK; 0 implies none.
-    In a run, the server never speaks first, and the boards' counts of whole datagrams say which
-    belong to a session that moves. Other captures need `is_run=False`.
     """
     distinct = sniffers.merged(frames)
     sent = list(mac.transmissions(distinct, max_retries))
-    return replace(_findings(distinct, sent, key_log, is_run), copies=len(frames) - len(distinct))
+    return replace(_findings(distinct, sent, known), copies=len(frames) - len(distinct))
 
 
 def _findings(
-    frames: Sequence[Frame],
-    transmissions: Iterable[mac.Transmission],
-    key_log: KeyLog | None,
-    is_run: bool,
+    frames: Sequence[Frame], transmissions: Iterable[mac.Transmission], known: Known
 ) -> Findings:
     """`frames` may still be growing: it is read only after `transmissions` is exhausted."""
     streamed, kept_transmissions = tee(transmissions)
     arriving, kept_datagrams = tee(reassemble(filterfalse(is_polling, streamed)))
     # This runs while tshark is still reading.
-    dtls_handshakes = dtls.find_handshakes(arriving, key_log, is_run=is_run)
+    dtls_handshakes = dtls.find_handshakes(arriving, known)
     sent, datagrams = list(kept_transmissions), []
     upkeep = Upkeep(polling=list(filter(is_polling, sent)))
     for datagram in kept_datagrams:
@@ -134,7 +123,7 @@ def _findings(
             upkeep.management += datagram.all_parts
         else:
             datagrams.append(datagram)
-    handshakes, plain = _all_handshakes(dtls_handshakes, datagrams, key_log, is_run)
+    handshakes, plain = _all_handshakes(dtls_handshakes, datagrams, known)
     used = {message.datagram for handshake in handshakes for message in handshake.messages}
     counted = sum(
         part.frame.ip_fragments + part.retries + part.acks_seen

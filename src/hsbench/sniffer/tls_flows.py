@@ -12,6 +12,7 @@ from hsbench.roles import ROLES, Role
 from hsbench.sniffer import renegotiation, tcp, tls
 from hsbench.sniffer.datagrams import Datagram, split_flows
 from hsbench.sniffer.findings import Handshake, Message
+from hsbench.sniffer.known import Known
 from hsbench.sniffer.repeats import Span, mark_repeats, pieces
 from hsbench.sniffer.tls_streams import Chunk, Streams, first_message
 
@@ -41,7 +42,7 @@ def _beginnings(datagrams: Sequence[Datagram]) -> Callable[[Datagram], bytes]:
     return beginning
 
 
-def _handshake(datagrams: list[Datagram], key_log: tls.KeyLog | None, is_run: bool) -> Handshake:
+def _handshake(datagrams: list[Datagram], known: Known) -> Handshake:
     client, server = datagrams[0].source, datagrams[0].destination
     messages = [Message(each, ROLES[each.source != client], "unknown") for each in datagrams]
     # A turn is what the client sends in a row, and all that the server sends next.
@@ -57,7 +58,7 @@ def _handshake(datagrams: list[Datagram], key_log: tls.KeyLog | None, is_run: bo
         chunks[role] = _chunks(own_spans, turns)
         _cut_overlaps(own, spans)
     is_tcp = datagrams[0].tcp_sequence is not None
-    streams = Streams(chunks, key_log, is_gapless=is_tcp, is_run=is_run)
+    streams = Streams(chunks, known, is_gapless=is_tcp)
     problem, named = streams.problem, []
     for place, message in enumerate(messages):
         start, _ = span = spans[message.datagram]
@@ -134,9 +135,7 @@ def _adopt_overtakers(flows: list[list[Datagram]], datagrams: Sequence[Datagram]
         flow[1:1] = [d for n, d in earlier if (n - start) % _SEQUENCE_SPACE < _LONGEST_RECORD_BYTES]
 
 
-def find_handshakes(
-    datagrams: Sequence[Datagram], key_log: tls.KeyLog | None, *, is_run: bool
-) -> list[Handshake]:
+def find_handshakes(datagrams: Sequence[Datagram], known: Known) -> list[Handshake]:
     """The TLS handshakes among these datagrams or segments, each with the data that follows it."""
     flows = split_flows(
         datagrams,
@@ -145,4 +144,4 @@ def find_handshakes(
         _beginnings(datagrams),
     )
     _adopt_overtakers(flows, datagrams)
-    return [h for flow in flows for h in renegotiation.split(_handshake(flow, key_log, is_run))]
+    return [h for flow in flows for h in renegotiation.split(_handshake(flow, known))]

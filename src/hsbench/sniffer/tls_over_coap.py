@@ -7,6 +7,7 @@ from hsbench.sniffer import renegotiation, tls
 from hsbench.sniffer.coap import OSCORE, URI_PATH, Transfer
 from hsbench.sniffer.findings import Handshake, Message, missing
 from hsbench.sniffer.frame import Endpoint
+from hsbench.sniffer.known import Known
 from hsbench.sniffer.repeats import Span
 from hsbench.sniffer.tls_streams import Chunk, Record, Streams, first_message
 
@@ -31,12 +32,12 @@ def _named_parts(streams: Streams, transfer: Transfer, offsets: dict[Role, int])
     return messages
 
 
-def _handshake(transfers: list[Transfer], key_log: tls.KeyLog | None, is_run: bool) -> Handshake:
+def _handshake(transfers: list[Transfer], known: Known) -> Handshake:
     chunks = {
         role: [Chunk(turn, t.body(role == "initiator")) for turn, t in enumerate(transfers)]
         for role in ROLES
     }
-    streams = Streams(chunks, key_log, is_gapless=False, is_run=is_run)
+    streams = Streams(chunks, known, is_gapless=False)
     problem, has_data = streams.problem, False
     messages: list[Message] = []
     offsets = dict.fromkeys(ROLES, 0)
@@ -85,7 +86,7 @@ def _opens(transfer: Transfer, earlier: list[Transfer] | None) -> bool:
 
 
 def find_handshakes(
-    transfers: Iterable[Transfer], key_log: tls.KeyLog | None, *, is_run: bool
+    transfers: Iterable[Transfer], known: Known
 ) -> tuple[list[Handshake], list[Transfer]]:
     """The TLS handshakes with the data that follows, and the transfers that belong to none."""
     groups, others = [], []
@@ -99,5 +100,5 @@ def find_handshakes(
             group.append(transfer)
         else:
             others.append(transfer)
-    sessions = (_handshake(group, key_log, is_run) for group in groups)
+    sessions = (_handshake(group, known) for group in groups)
     return [each for session in sessions for each in renegotiation.split(session)], others

@@ -24,6 +24,7 @@ from hsbench.sniffer.findings import (
     joined_names,
     missing,
 )
+from hsbench.sniffer.known import Known
 from hsbench.sniffer.repeats import Span
 from hsbench.sniffer.tls_shares import divide
 
@@ -84,18 +85,10 @@ def first_message(stream: bytes) -> str:
 
 
 class Streams:
-    """Both sides' named records. `is_gapless` means that the transport shows gaps, as TCP does.
-
-    In a run, the server never speaks first, so what it sends unasked is a ticket.
-    """
+    """Both sides' named records. `is_gapless` means that the transport shows gaps, as TCP does."""
 
     def __init__(
-        self,
-        chunks: Mapping[Role, Sequence[Chunk]],
-        key_log: tls.KeyLog | None,
-        *,
-        is_gapless: bool,
-        is_run: bool,
+        self, chunks: Mapping[Role, Sequence[Chunk]], known: Known, *, is_gapless: bool
     ) -> None:
         self.records: dict[Role, list[Record]] = {}
         self.sizes_bytes = {role: sum(len(chunk.data) for chunk in chunks[role]) for role in ROLES}
@@ -104,7 +97,7 @@ class Streams:
         self.alert: tuple[Role, bytes] | None = None
         self.doubt: str | None = None
         self.ticket_doubt: TicketDoubt | None = None
-        self._is_run = is_run
+        self._known = known
         self.is_aligned, self._is_gapless = True, is_gapless
         self._no_turn = 1 + max((c.turn for role in ROLES for c in chunks[role]), default=0)
         for role in reversed(ROLES):  # the server chooses the version
@@ -117,10 +110,10 @@ class Streams:
         )
         if not is_1_3:
             self.problem = self._name_1_2()
-        elif key_log and (opened := self._decrypted(key_log)):
+        elif known.key_log and (opened := self._decrypted(known.key_log)):
             self.problem = self._name_decrypted(opened)
         else:
-            self.doubt = None if key_log is None else tls.NO_KEYS
+            self.doubt = None if known.key_log is None else tls.NO_KEYS
             self.problem = self._name_1_3()
         if self.problem and self.alert:
             self.problem = tls.alert_failure(*self.alert)
@@ -140,11 +133,11 @@ class Streams:
         return records[first : bisect_left(records, end, key=lambda r: r.start)]
 
     def named(self, message: Message, span: Span) -> list[Message]:
-        """Name a datagram, which holds this span of the stream. A run does not divide it."""
+        """Name a datagram, which holds this span of the stream. A shared one is divided."""
         if not (records := self.between(message.direction, *span)):
             return [message]
         shares: list[tuple[Message, Sequence[Record]]] = [(message, records)]
-        if not self._is_run:
+        if not self._known.counts_datagrams:
             shares = divide(message, records, lambda r: min(r.end, span[1]) - max(r.start, span[0]))
         for share, some in shares:
             share.name = joined_names(name for r in some for name in r.names) or share.name
@@ -286,7 +279,7 @@ class Streams:
             self._infer(answers[:1], [tls.ALERT_NAME])
             problem = f"{tls.alert_failure('responder', b'')}, to judge by its size"
         late = [r for r in answers if not self._is_alert(r) and (r.turn >= turn or not early)]
-        if self._is_run or problem:
+        if self._known.server_only_answers or problem:
             tickets = [record for record in late if record.turn < asked]
         else:
             tickets = self._likely_tickets(late)
@@ -340,7 +333,7 @@ class Streams:
         ):
             if first.problem:
                 first = flights.packed(from_server)
-                if server[1:] and not (server_done or self._is_run):  # any may hold Finished
+                if server[1:] and not server_done:  # any may hold Finished
                     self._doubt_tickets(server[1:])
             if second.problem:
                 count = None if client_done else 1  # data may follow it

@@ -1,0 +1,17 @@
+"""What a reader is told beside the packets."""
+
+from typing import NamedTuple
+
+from hsbench.sniffer.tls import KeyLog
+
+
+class Known(NamedTuple):
+    key_log: KeyLog | None = None
+    server_only_answers: bool = False
+    """The server sends no data unasked, so any other record after its Finished is a ticket."""
+    counts_datagrams: bool = False
+    """The caller needs one message for each datagram, so a shared one is not divided."""
+
+
+OF_A_RUN = Known(server_only_answers=True, counts_datagrams=True)
+"""A run's server answers CoAP requests, and the boards count whole datagrams."""
