@@ -304,6 +304,39 @@ def test_a_message_sent_again_with_other_boundaries_counts_once(cuts, repeats):
     assert [message.retransmission for message in handshake.messages] == repeats + [0] * len(rest)
 
 
+@pytest.mark.parametrize(("lost", "more_records"), [(0, 0), (1, 1), (2, 0)])
+def test_a_flight_that_is_split_anew_after_a_loss_counts_each_byte_once(lost, more_records):
+    """OpenSSL fills its datagrams at first, and then repeats each message in its own."""
+    dtls = Dtls(suite=0xC0AE)
+
+    def part(kind, size, start=0, end=None):
+        return R, dtls.plaintext(kind, kind - 9, bytes(size), slice(start, end))
+
+    first = [
+        packed([dtls.hello(R, 1), part(11, 858, 0, 400)]),
+        packed([part(11, 858, 400), part(12, 145, 0, 60)]),
+        packed([part(12, 145, 60), part(13, 8), part(14, 0)]),
+    ]
+    again = [dtls.hello(R, 1), part(11, 858, 0, 550), part(11, 858, 550)]
+    again += [part(12, 145), part(13, 8), part(14, 0)]
+    whole = dtls.handshake_1_2()
+    handshake = only_handshake([*whole[:3], *first[:lost], *first[lost + 1 :], *again, *whole[8:]])
+    clean_bytes = sum(len(payload) for _, payload in [*whole[:3], *first, *whole[8:]])
+    assert handshake.complete
+    assert handshake.totals.content_bytes == clean_bytes + more_records * (13 + 12)
+
+
+@pytest.mark.parametrize("cut", [2, 3, 4])
+def test_encrypted_records_that_are_packed_anew_count_once(cut):
+    dtls = Dtls()
+    first, again = dtls.server_flight(), dtls.server_flight()
+    before, after = dtls.cookie_exchange(), [*dtls.client_flight(), dtls.ack(R, 3)]
+    sent = [packed(first[:5]), packed(again[:cut]), packed(again[cut:])]
+    handshake = only_handshake(before + sent + after)
+    assert handshake.complete
+    assert handshake.totals.content_bytes == sum(len(p) for _, p in before + first + after)
+
+
 @pytest.mark.parametrize(
     ("size", "again"), [(861, (400, 400, 61)), (1500, (1500,)), (1500, (750, 750))]
 )

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
 from support import wire
-from support.exchanges import CCM_8, Dtls, Tls
+from support.exchanges import CCM_8, Dtls, Tls, packed
 from support.openssl import server_context
 from support.wire import I, Link, R, dissected, names, only_handshake, write_pcap, write_pcapng
 
@@ -247,6 +247,8 @@ def test_with_keys_dtls_tells_a_repeat_with_other_boundaries_and_any_missing_par
         frames = dissected(Link().all_frames(start + certificate + end))
         return find_handshakes(frames, Known(read_key_log(None, dtls.key_log()))).handshakes[0]
 
+    mixed = read([packed(thirds[:2]), packed(thirds[1:])])
+    assert mixed.totals.content_bytes == sum(len(p) for _, p in start + thirds + end[:-2])
     handshake = read(thirds + halves)
     assert (handshake.reason, handshake.totals.retransmissions) == (None, 2)
     assert names(handshake)[2:] == [

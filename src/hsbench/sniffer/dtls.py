@@ -4,6 +4,7 @@ tshark 4.0 and 4.4 were tried for this. They read Connection IDs, but begin a ne
 client moves, and 4.0 finds none of version 1.3's encrypted records.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -315,7 +316,8 @@ class _Reader:
             if len(message.parts) > 1
         }
         messages, recoveries, contents = [], [], []
-        for named, some in self._shares():
+        shares = list(self._shares())
+        for named, some in shares:
             keys: set[object] = set()
             sender = named.direction
             for record in some:
@@ -335,12 +337,36 @@ class _Reader:
                 else:
                     recoveries.append(named)
             messages.append(named)
-        mark_repeats(contents)
+        if mark_repeats(contents):
+            _cut_overlaps(shares)
         # An ACK in mid-handshake is a cost of loss if a repeat shows that there was any.
         was_lossy = any(named.retransmission and not named.is_data for named in messages)
         for named in recoveries:
             named.retransmission = was_lossy or (is_decrypted and bool(named.datagram.gap))
         return messages
+
+
+def _cut_overlaps(shares: Iterable[tuple[Message, Sequence[Record]]]) -> None:
+    """Find the old bytes in each datagram that also brings new ones, as when a flight is split
+    anew. A record that brings nothing new is old with its headers."""
+    held: dict[object, set[int]] = defaultdict(set)
+    for message, records in shares:
+        if message.retransmission or message.is_data or message.datagram.gap:
+            continue
+        new = {r.key for r in records if r.key not in held}  # parts of a message may share a key
+        for record in records:
+            if part := record.fragment:
+                key: object = (record.sender, part.sequence)
+                places = range(part.offset, part.offset + len(part.body))
+            elif record.key and (record.content_type, record.epoch) != (UNIFIED, 3):
+                key, places = record.key, range(0)
+            else:  # after the handshake, equal keys are no proof: two tickets have one
+                continue
+            if key in held and key not in new and held[key].issuperset(places):
+                message.repeated_bytes += record.wire_bytes
+            else:
+                message.repeated_bytes += len(held[key].intersection(places))
+                held[key].update(places)
 
 
 class _ConnectionIds:

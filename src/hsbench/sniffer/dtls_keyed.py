@@ -36,7 +36,10 @@ def decrypted(
             continue
         epochs.add((record.sender, record.epoch))
         if inner[0] == tls.HANDSHAKE:
-            result += message_records(record.datagram, record.sender, record.epoch, inner[1])
+            added_bytes = record.wire_bytes - len(inner[1])
+            result += message_records(
+                record.datagram, record.sender, record.epoch, inner[1], added_bytes
+            )
         else:
             result.append(replace(record, content_type=inner[0], body=inner[1]))
     return result

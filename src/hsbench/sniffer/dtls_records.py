@@ -47,6 +47,8 @@ class Record:
     fragment: Fragment | None = None
     header: bytes = b""
     """The record header, which decryption needs."""
+    framing_bytes: int = 0
+    """A fragment's own header and, for the last in a record, all that the record adds."""
 
     # Filled in by whoever names the record:
     name: str = ""
@@ -59,8 +61,8 @@ class Record:
 
     @property
     def wire_bytes(self) -> int:
-        """With the header. It does not hold for a `fragment`."""
-        return len(self.header) + self.size_bytes
+        """With the headers."""
+        return len(self.header) + self.framing_bytes + self.size_bytes
 
 
 def is_dtls(payload: bytes) -> bool:
@@ -94,18 +96,23 @@ def parse_records(datagram: Datagram, sender: Role, connection_id_bytes: int) ->
             break
         header, body, start = data[start:end], data[end : end + size], end + size
         if content_type == tls.HANDSHAKE and epoch == 0:
-            records += message_records(datagram, sender, epoch, body)
+            records += message_records(datagram, sender, epoch, body, len(header))
         else:
             records.append(Record(datagram, sender, content_type, epoch, size, body, None, header))
     return records
 
 
-def message_records(datagram: Datagram, sender: Role, epoch: int, content: bytes) -> list[Record]:
+def message_records(
+    datagram: Datagram, sender: Role, epoch: int, content: bytes, added_bytes: int
+) -> list[Record]:
     """Split a plaintext or decrypted handshake record into one `Record` for each fragment."""
-    return [
-        Record(datagram, sender, tls.HANDSHAKE, epoch, part.size_bytes, part.body, part)
-        for part in _fragments(content)
+    records = [
+        Record(datagram, sender, tls.HANDSHAKE, epoch, f.size_bytes, f.body, f, b"", _FRAGMENT.size)
+        for f in _fragments(content)
     ]
+    if records:
+        records[-1].framing_bytes += added_bytes
+    return records
 
 
 def _fragments(body: bytes) -> Iterator[Fragment]:

@@ -48,7 +48,7 @@ class Message:
     lent_bytes: int = 0
     """The bytes of its datagram that are such guests."""
     repeated_bytes: int = 0
-    """What another TCP segment holds too. Like a retransmission, it is not content."""
+    """What another segment or datagram holds too. Like a retransmission, it is not content."""
 
     # Filled in by `count`. Frames and layers count each data frame of one hop once.
     frames: int = 0

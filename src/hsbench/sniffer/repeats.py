@@ -23,8 +23,11 @@ def pieces(spans: Iterable[Span]) -> dict[Span, range]:
     }
 
 
-def mark_repeats(contents: Sequence[tuple[Message, Set[object]]]) -> None:
-    """Mark a message as a retransmission if other, whole messages hold all of its pieces."""
+def mark_repeats(contents: Sequence[tuple[Message, Set[object]]]) -> bool:
+    """Mark a message as a retransmission if other, whole messages hold all of its pieces.
+
+    Returns whether the others may still have some pieces in common.
+    """
     held: set[object] = set()
     counted = []
     for message, keys in contents:
@@ -33,7 +36,8 @@ def mark_repeats(contents: Sequence[tuple[Message, Set[object]]]) -> None:
             if not message.retransmission:
                 held |= keys
                 counted.append((message, keys))
-    if len(held) < sum(len(keys) for _, keys in counted):  # a later one may replace an earlier
+    overlap = len(held) < sum(len(keys) for _, keys in counted)
+    if overlap:  # a later one may replace an earlier
         holders = Counter(key for _, keys in counted for key in keys)
         for message, keys in counted:
             if all(holders[key] > 1 for key in keys):
@@ -42,3 +46,4 @@ def mark_repeats(contents: Sequence[tuple[Message, Set[object]]]) -> None:
     for message, keys in contents:
         if message.datagram.gap:
             message.retransmission = held >= keys
+    return overlap
