@@ -133,6 +133,20 @@ def test_early_data_and_its_response_belong_to_the_handshake():
     assert len(handshake.data_messages) == 2
 
 
+@pytest.mark.parametrize("is_answered", [True, False])
+def test_early_data_without_a_response_of_its_own_gives_a_warning(is_answered):
+    dtls, tls = Dtls(psk=True), Tls()
+    datagrams = [dtls.hello(I, 0), dtls.sealed(I, 1, 7), *dtls.server_flight(sequence=0)]
+    datagrams += [dtls.finished(I), dtls.ack(R, 1), *[dtls.sealed(R, 3, 17)] * is_answered]
+    datagrams += [dtls.sealed(I, 3, 7), dtls.sealed(R, 3, 17)]
+    flight = tls.hello(R) + tls.sealed(6, 17, 865, 79, 36, *[17] * is_answered)
+    posts = [*tls.post(tls.hello(I) + tls.sealed(7), flight)]
+    posts += [*tls.post(tls.sealed(4, 865, 79, 36), b""), *tls.post(tls.sealed(7), tls.sealed(17))]
+    for sent in (datagrams, posts):
+        warnings = findings_of(Link().all_frames(sent)).warnings
+        assert any("early data" in warning for warning in warnings) != is_answered
+
+
 def test_an_alert_is_given_as_the_reason():
     dtls = Dtls()
     refused = only_handshake([dtls.hello(I, 0), (R, dtls.record(21, b"\x02\x28"))])

@@ -4,7 +4,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from support.exchanges import ACK, CON, CONTENT, GET, Dtls, Edhoc, coap, packed
+from support.exchanges import ACK, CON, CONTENT, GET, Dtls, Edhoc, Tls, coap, packed
 from support.runs import recorded_config
 from support.wire import I, Link, R, dissected, with_acks
 
@@ -174,7 +174,7 @@ def test_a_timer_that_fires_in_traffic_on_a_clean_link_is_a_doubt():
     assert "timers fired" in air.doubt and air.figures["messages"] == 3
 
 
-def dtls_run(order, request_bytes=7, response_bytes=40):
+def dtls_run(order, request_bytes=7, response_bytes=40, initiator=None):
     """A handshake and then, in `order`, requests (q), responses (r), tickets (T) and ACKs (A).
 
     Returns the run's figures, and those that the datagrams add up to.
@@ -184,7 +184,7 @@ def dtls_run(order, request_bytes=7, response_bytes=40):
     handshake = dtls.handshake(mutual=False)
     later = [dtls.sealed(kinds[kind][0], 3, kinds[kind][1]) for kind in order]
     size = {kind: len(payload) for kind, (_, payload) in zip(order, later, strict=True)}
-    air = read(handshake, later, transactions=order.count("r"))
+    air = read(handshake, later, transactions=order.count("r"), initiator=initiator)
     content = sum(len(payload) for _, payload in handshake) + size.get("T", 0) + size.get("A", 0)
     found = [air.figures.get(name) for name in ("content_bytes", "transaction_bytes")]
     return found, [content, size["q"] + size["r"] + 2 * HEADER_BYTES]
@@ -208,6 +208,79 @@ def test_a_ticket_and_its_repeats_are_no_traffic_wherever_they_fall(order):
 def test_traffic_may_have_the_size_of_an_ack_or_a_ticket(order, request_bytes, response_bytes):
     found, expected = dtls_run(order, request_bytes, response_bytes)
     assert found == expected
+
+
+@pytest.mark.parametrize("order", ["qTr", "qrT", "qrTA", "qTrTT", "qTrqrqr", "qrqTrqr", "TAqrqTr"])
+def test_the_boards_sum_of_responses_tells_a_ticket_that_has_no_ack(order):
+    found, expected = dtls_run(order, initiator={"response_bytes": 40 * order.count("r")})
+    assert found == expected
+
+
+@pytest.mark.parametrize("tickets", [(), (60,), (200, 200)])
+def test_a_real_tls_server_that_sends_more_than_its_responses_leaves_no_bytes(tickets):
+    tls = Tls()
+    traffic = [*tls.post(tls.sealed(7), tls.sealed(*tickets, 90))]
+    traffic += tls.post(tls.sealed(7), tls.sealed(20))
+    air = read(tls.handshake(), traffic, initiator={"response_bytes": 90 + 20}, protocol="tls")
+    assert (air.problem, bool(air.doubt), bool(air.figures)) == (None, bool(tickets), not tickets)
+
+
+def early_run(window, traffic="qrqr", response_bytes=17, missing=0, **counters):
+    """A handshake with early data, whose window goes on with these datagrams: the ClientHello (C),
+    the server's flight (S), Finished (F), its ACK (A), requests (q) and responses (r).
+
+    The last `missing` requests of the window never go on the air. Returns what the run reads, and
+    each window's datagrams.
+    """
+    dtls = Dtls(psk=True)
+    kinds = {
+        "C": lambda: dtls.hello(I, 0),
+        "S": lambda: packed(dtls.server_flight(sequence=0)),
+        "F": lambda: dtls.finished(I),
+        "A": lambda: dtls.ack(R, 1),
+        "q": lambda: dtls.sealed(I, 3, 7),
+        "r": lambda: dtls.sealed(R, 3, response_bytes),
+    }
+    first = [kinds["C"](), dtls.sealed(I, 1, 7), *(kinds[kind]() for kind in window)]
+    second = [kinds[kind]() for kind in traffic]
+    frames = with_acks(Link().all_frames(first + second))
+    counters = {"early_transactions": 1, "retransmissions": window.count("q") + missing} | counters
+    unsent = [kinds["q"]() for _ in range(missing)]
+    return read(first + unsent, second, frames, counters, loss=0.1), first, second
+
+
+def air_bytes(datagrams):
+    """Each frame has a PHY header and a checksum of 8 bytes, and an ACK of 11."""
+    return sum(len(frame) + 8 + 11 for frame in Link().all_frames(datagrams))
+
+
+@pytest.mark.parametrize("traffic", ["qrqr", "qqrqrqr"])
+@pytest.mark.parametrize(
+    "window", ["SrFA", "SFAqr", "CSFAqr", "SFAqqr", "SFAqrqr", "SrFAqr", "SFrAqrqr", "SrCSFA"]
+)
+def test_the_early_transaction_counts_once_in_its_window_however_it_is_repeated(window, traffic):
+    air, first, second = early_run(window, traffic)
+    once = early_run("SrFA")[1]
+    assert (air.problem, air.doubt) == (None, None)
+    assert air.figures["messages"] == len(once)
+    assert air.figures["content_bytes"] == sum(len(payload) for _, payload in once)
+    assert air.figures["air_bytes"] == air_bytes(first)
+    assert air.figures["transaction_air_bytes"] == air_bytes(second) / 2
+    assert air.figures["transaction_bytes"] == 7 + 17 + 2 * (22 + HEADER_BYTES)
+
+
+@pytest.mark.parametrize(
+    ("window", "options"),
+    [
+        ("SFAqr", {"missing": 1}),  # from either window, for all that the counts show
+        ("SrFAqr", {"response_bytes": 18}),  # the size of an ACK
+        ("SFrA", {"response_bytes": 18}),
+    ],
+)
+def test_an_early_transaction_that_cannot_be_told_apart_leaves_no_bytes(window, options):
+    air = early_run(window, **options)[0]
+    assert (air.problem, air.figures) == (None, {})
+    assert "early" in air.doubt
 
 
 def test_a_window_counts_a_datagram_whole_that_holds_finished_and_data():

@@ -206,10 +206,11 @@ class KeyedDtls(Dtls):
     def __init__(self):
         super().__init__(suite=CCM_8)
         self.secrets = {(sender, epoch): self.bytes(32) for sender in (I, R) for epoch in (2, 3)}
+        self.secrets[I, 1] = self.bytes(32)
         self.numbers = dict.fromkeys(self.secrets, 0)
 
     def key_log(self):
-        labels = {2: "HANDSHAKE_TRAFFIC_SECRET", 3: "TRAFFIC_SECRET_0"}
+        labels = {1: "EARLY_TRAFFIC_SECRET", 2: "HANDSHAKE_TRAFFIC_SECRET", 3: "TRAFFIC_SECRET_0"}
         return "".join(
             f"{'CLIENT' if sender == I else 'SERVER'}_{labels[epoch]} "
             f"{self.randoms[I].hex()} {secret.hex()}\r\n"
@@ -233,6 +234,28 @@ class KeyedDtls(Dtls):
 
     def part(self, sender, kind, sequence, size, part=slice(0, None)):
         return self.encrypted(sender, 2, 22, self.plaintext(kind, sequence, bytes(size), part)[13:])
+
+
+@pytest.mark.parametrize("order", ["ESrFA", "SErFA", "ESFAqr", "SEFAqqr"])
+def test_with_keys_early_data_counts_once_with_its_response(order):
+    """It (E) may cross the server's flight (S), or be lost and sent again as a request (q)."""
+    dtls = KeyedDtls()
+    kinds = {
+        "E": lambda: dtls.encrypted(I, 1, 23, b"first"),
+        "S": lambda: packed([dtls.hello(R, 0), dtls.part(R, 8, 1, 2), dtls.part(R, 20, 2, 32)]),
+        "F": lambda: dtls.part(I, 20, 1, 32),
+        "A": lambda: dtls.encrypted(R, 3, 26, bytes(18)),
+        "q": lambda: dtls.encrypted(I, 3, 23, b"first"),
+        "r": lambda: dtls.encrypted(R, 3, 23, b"its answer"),
+    }
+    hello, sent = dtls.hello(I, 0), [kinds[kind]() for kind in order]
+    frames = dissected(Link().all_frames([hello, *sent, kinds["q"](), kinds["r"]()]))
+    findings = find_handshakes(frames, Known(read_key_log(None, dtls.key_log())))
+    (found,) = findings.handshakes
+    once = [hello, *(each for kind, each in zip(order, sent, strict=True) if kind != "q")]
+    assert found.totals.content_bytes == sum(len(payload) for _, payload in once)
+    assert (found.totals.retransmissions, len(found.data_messages)) == (order.count("q"), 2)
+    assert (found.reason, findings.warnings) == (None, [])
 
 
 def test_with_keys_dtls_tells_a_repeat_with_other_boundaries_and_any_missing_part():

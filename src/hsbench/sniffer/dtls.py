@@ -105,7 +105,8 @@ class _Reader:
             if fragment := record.fragment:
                 self._add_fragment(sender, fragment)
             elif record.content_type == UNIFIED:
-                self._has_ended[sender] |= sender == "initiator" or record.epoch == 3
+                # Early data, in epoch 1, may be answered while the ClientHello is still repeated.
+                self._has_ended[sender] |= record.epoch >= (2 if sender == "initiator" else 3)
             else:
                 self._has_ended[sender] |= record.epoch > 0
 

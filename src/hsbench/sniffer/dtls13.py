@@ -65,9 +65,16 @@ class _Namer:
         if self._has_draft_acks(len(own["initiator"])):
             self._number_bytes = _DRAFT_RECORD_NUMBER_BYTES
         self._acks_have_any_size = False
+        self._response_bytes = self._size_of_every_response(known)
         self._any_size = client.offers_unknown_signatures
         self._clean = {record for role in ROLES for record in self._clean_flight(role, own[role])}
         self._signatures = {r: n for role in ROLES for r, n in self._long_signatures(own[role])}
+
+    def _size_of_every_response(self, known: Known) -> float | None:
+        """The responses' mean size as a record, if there is such a record for each of them."""
+        size = known.mean_response_bytes + self._overhead_bytes
+        alike = sum(r.sender == "responder" and r.size_bytes == size for r in self.records)
+        return size if 0 < known.responses <= alike else None
 
     def _has_draft_acks(self, client_records: int) -> bool:
         """Whether the server's first two records after the handshake hold only a short ACK."""
@@ -273,6 +280,8 @@ class _Namer:
             return False
         if self._ticket_bytes not in (None, size):
             return False
+        if self._response_bytes and self._may_resume and is_asked:
+            return size != self._response_bytes
         if answers and not (self._ticket_bytes or self._server_only_answers):
             return False  # among data of any size, a late ACK's size proves too little
         acks = (

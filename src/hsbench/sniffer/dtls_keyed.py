@@ -48,6 +48,7 @@ def decrypted(
 def name_decrypted(records: Sequence[Record]) -> str | None:
     """Name the records that are not handshake messages, and say what the handshake lacks."""
     finished: set[Role] = set()
+    unanswered: set[bytes] = set()  # early data, which the client sends again if it is lost
     has_early_data = has_sent_data = has_ticket = is_acknowledged = False
     for record in records:
         sender, kind = record.sender, record.content_type
@@ -64,11 +65,15 @@ def name_decrypted(records: Sequence[Record]) -> str | None:
             record.name, record.is_data = tls.ALERT_NAME, is_acknowledged
         elif record.epoch == _HANDSHAKE and not has_sent_data:
             record.is_recovery = True  # cut short; the message numbers show if it was resent
-        elif record.epoch == _EARLY and not finished:
+        elif (record.epoch == _EARLY and "initiator" not in finished) or (
+            sender == "initiator" and record.body in unanswered and not has_sent_data
+        ):
+            unanswered.add(record.body)
             record.name, record.key = tls.EARLY_DATA, (tls.EARLY_DATA, record.body)
             record.is_data, has_early_data = False, True
         elif has_early_data and sender == "responder" and not has_sent_data:
             record.name, record.key, record.is_data = tls.EARLY_ANSWER, tls.EARLY_ANSWER, False
+            unanswered.clear()
         else:
             record.name, record.is_data, record.key = APPLICATION_DATA, True, record
             has_sent_data |= sender == "initiator"

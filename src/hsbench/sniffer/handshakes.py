@@ -22,15 +22,25 @@ from hsbench.sniffer import coap, dtls, edhoc, kudos, mac, sniffers, tcp, tls_fl
 from hsbench.sniffer.datagrams import Datagram, reassemble
 from hsbench.sniffer.dissect import Capture, open_captures
 from hsbench.sniffer.dtls_records import UNIFIED, parse_records
-from hsbench.sniffer.findings import UNNAMED, Findings, Handshake, Message, SenderCount
+from hsbench.sniffer.findings import (
+    UNNAMED,
+    Findings,
+    Handshake,
+    Message,
+    SenderCount,
+    joined_names,
+)
 from hsbench.sniffer.frame import Endpoint, Frame
 from hsbench.sniffer.ieee802154 import STANDARD_FRAME_RETRIES
 from hsbench.sniffer.known import OF_A_RUN, Known
-from hsbench.sniffer.tls import CERTIFICATE, CERTIFICATE_VERIFY
+from hsbench.sniffer.tls import CERTIFICATE, CERTIFICATE_VERIFY, EARLY_ANSWER, EARLY_DATA
 from hsbench.sniffer.trailers import FcsMode
 from hsbench.sniffer.upkeep import Upkeep, is_management, is_polling
 
 _DOUBLED_SHARE = 0.95
+_LATE_EARLY_ANSWER = (
+    "whose early data has no response that can be told from later data, so their bytes may lack it"
+)
 
 
 def analyse_capture(
@@ -266,8 +276,19 @@ def _ticket_doubts(handshakes: list[Handshake]) -> list[str]:
     ]
 
 
+def _lacks_early_answer(handshake: Handshake) -> bool:
+    """Call this before `count`."""
+    names = joined_names(message.name for message in handshake.messages).split(" + ")
+    return (
+        EARLY_DATA in names
+        and EARLY_ANSWER not in names
+        and any(m.is_data and m.direction == "responder" for m in handshake.messages)
+    )
+
+
 def _doubts(handshakes: list[Handshake], sent: list[mac.Transmission]) -> list[str]:
     doubts = Counter(h.doubt for h in handshakes if h.doubt and not h.reason)
+    doubts.update(_LATE_EARLY_ANSWER for h in handshakes if _lacks_early_answer(h))
     lines = [f"handshakes {doubt}: {count}" for doubt, count in doubts.items()]
     if len(sent) > 3 and sum(each.retries > 0 for each in sent) > _DOUBLED_SHARE * len(sent):
         lines.append(

@@ -1,10 +1,10 @@
 """What the capture says about one attempt, checked against the boards' counters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hsbench.analysis.energy import Window
-from hsbench.analysis.run import by_datagram
+from hsbench.analysis.run import boundary, by_datagram
 from hsbench.analysis.run.nat import as_one_flow
 from hsbench.analysis.run.windows import Windows
 from hsbench.roles import ROLES, Role
@@ -15,12 +15,15 @@ from hsbench.sniffer.findings import UNNAMED, Findings, Message, SenderCount, To
 from hsbench.sniffer.frame import Frame
 from hsbench.sniffer.handshakes import find_handshakes
 from hsbench.sniffer.ieee802154 import MAX_FRAME_RETRIES
+from hsbench.sniffer.known import OF_A_RUN
 from hsbench.sniffer.tcp import is_bare
 
 _REPEATS_UNKNOWN = (
     "repeated datagrams cannot be told from new ones, so only the air's figures are given"
 )
 _MISSED_RETRIES = "the sniffer missed retries that a board counted, so the air has no figures"
+_EARLY_UNKNOWN = "the early transaction cannot be told from other datagrams, so there are no bytes"
+_UNASKED = "the server sent more than its responses, perhaps a late ticket, so there are no bytes"
 _EARLY_TIMEOUTS = (
     "timers fired in the traffic, on a link that lost nothing; its figures include the repeats"
 )
@@ -96,6 +99,7 @@ def _traffic_figures(
     result: Result | None,
     *,
     is_all_new: bool,
+    is_all_traffic: bool,
     is_lossless: bool,
 ) -> dict[str, float]:
     """The figures of the last requests and responses. Earlier data was part of the handshake.
@@ -120,7 +124,8 @@ def _traffic_figures(
         has_sizes = is_lossless or all(message.coap_bytes for message in data)
     elif not is_all_new:
         fresh = {role: messages[-count:] for role, messages in fresh.items()}
-    window = [m for m in data if m.datagram.place >= fresh["initiator"][0].datagram.place]
+    first = data[0] if is_all_traffic else fresh["initiator"][0]
+    window = [m for m in data if m.datagram.place >= first.datagram.place]
     request, response = (Totals.of(fresh[role]) for role in ROLES)
 
     def payload_bytes(totals: Totals) -> float:
@@ -202,8 +207,12 @@ def read_air(frames: Sequence[Frame], attempt: Attempt, manifest: Manifest) -> A
     first, end = attempt.frames or (0, 0)
     # Only the emulated bench injects loss, and there a missing ACK is one that was never sent.
     max_retries = 0 if manifest.loss else MAX_FRAME_RETRIES
-    findings = find_handshakes(as_one_flow(frames[first:end], manifest), max_retries=max_retries)
-    results = attempt.results
+    results, traffic, known = attempt.results, manifest.config.traffic, OF_A_RUN
+    initiator = results.get("initiator")
+    if traffic and initiator and initiator.transactions:
+        mean_bytes = traffic.unprotected_bytes(initiator)[1]
+        known = known._replace(responses=initiator.transactions, mean_response_bytes=mean_bytes)
+    findings = find_handshakes(as_one_flow(frames[first:end], manifest), known, max_retries)
     air, counted = _by_message_names(findings, attempt), None
     if by_datagram.has_counters(results):
         air = (counted := _by_datagram(findings, air, results)) or air
@@ -214,16 +223,27 @@ def read_air(frames: Sequence[Frame], attempt: Attempt, manifest: Manifest) -> A
     air.problem = air.problem or _frame_count_problem(findings, air, attempt)
     if air.problem or (counted and not all(result.ok for result in results.values())):
         return air
+    protocol = findings.handshakes[-1].protocol if findings.handshakes and not counted else None
+    is_all_traffic = False
+    if traffic and initiator and initiator.datagrams_sent:
+        messages, data = air.messages, air.data_messages
+        if protocol == "tls1.3" and boundary.has_unasked_bytes(data, initiator, traffic):
+            return replace(air, doubt=_UNASKED)
+        if protocol == "dtls1.3" and initiator.early_transactions:
+            if not (split := boundary.with_early_transaction(messages, data, initiator)):
+                return replace(air, doubt=_EARLY_UNKNOWN)
+            (air.messages, air.data_messages), is_all_traffic = split, True
     air.findings = findings
     air.figures = _handshake_figures(air.messages, is_certain=not air.doubt)
-    if traffic := manifest.config.traffic:
+    if traffic:
         is_lossless = not by_datagram.was_lossy(results)
         is_all_new = counted is not None and is_lossless
         figures = _traffic_figures(
             air.data_messages,
             traffic,
-            results.get("initiator"),
+            initiator,
             is_all_new=is_all_new,
+            is_all_traffic=is_all_traffic,
             is_lossless=is_lossless,
         )
         air.figures |= figures
