@@ -269,3 +269,16 @@ def test_held_rows_may_last_an_hour(tmp_path):
     assert figures(result.windows[0]) == pytest.approx(expected)
     assert (result.idle_ma, result.warnings) == (pytest.approx(0.01), ())
     assert integrate_spans(tmp_path / "t.csv", [(100, 200)], voltage_v=2) == pytest.approx([2])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_window_without_current_has_exactly_no_energy(tmp_path, monkeypatch, seed):
+    """It follows noisy readings, and lies in several blocks."""
+    monkeypatch.setattr(text, "BLOCK_BYTES", 15_000)
+    noise_ma = np.random.default_rng(seed).uniform(1, 9, 800).round(3)
+    rows = [(ma, 0) for ma in noise_ma] + [(0, 0)] * 50 + [(0, 1)] * 2000 + [(0, 0)] * 50
+    content = "".join(f"{n},{ma},{high}\n" for n, (ma, high) in enumerate(rows))
+    result = analyze(tmp_path, "time_ms,current_ma,marker\n" + content, voltage_v=3)
+    assert (result.windows[0].energy_mj, result.windows[0].charge_mc) == (0, 0)
+    assert not any("negative" in warning for warning in result.warnings)
+    assert integrate_spans(tmp_path / "t.csv", [(0.81, 2.8)], voltage_v=3) == [0]

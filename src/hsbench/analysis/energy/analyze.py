@@ -20,6 +20,7 @@ from hsbench.analysis.energy.integral import (
     LOST_S,
     Integral,
     TotalsAtTimes,
+    between,
 )
 from hsbench.analysis.energy.intervals import Block
 from hsbench.analysis.energy.markers import Channel, Mark, choose
@@ -196,7 +197,7 @@ def _window(mark: Mark, totals: dict[float, Floats], idle_w: float) -> Window:
     start_s = round(mark.start_s, 9)
     if mark.problem:
         return Window(start_s, problem=mark.problem)
-    charge_c, energy_j, lost_s = (totals[mark.end_s] - totals[mark.start_s]).tolist()
+    charge_c, energy_j, lost_s = between(totals[mark.start_s], totals[mark.end_s]).tolist()
     if math.isnan(lost_s):
         return Window(start_s, problem="the samples do not cover the whole window")
     if lost_s > INSTANT_S:
@@ -299,7 +300,7 @@ def integrate_spans(path: Path, spans_s: ArrayLike, *, voltage_v: float | None) 
         at_times.read(integral)
     if np.isnan(integral.total[ENERGY_J]):
         raise InputError(f"{path}: has no voltage, so energy is not known")
-    shares = at_times.totals[1::2] - at_times.totals[::2]
+    shares = between(at_times.totals[::2], at_times.totals[1::2])
     return np.where(shares[:, LOST_S] <= INSTANT_S, shares[:, ENERGY_J] * 1e3, np.nan)
 
 

@@ -10,6 +10,8 @@ CHARGE_C, ENERGY_J, LOST_S = range(3)
 """The columns of an array of totals."""
 INSTANT_S = 1e-9
 """Times closer than this differ by rounding alone."""
+_ROUNDING = 1e-12
+"""Totals that were added up in different stretches differ by less than this share."""
 
 
 class Integral:
@@ -70,6 +72,12 @@ class Integral:
         elif self._voltage_v is not None and self._shares[CHARGE_C] is None:
             totals[:, CHARGE_C] = totals[:, ENERGY_J] / self._voltage_v
         return totals
+
+
+def between(earlier: Floats, later: Floats) -> Floats:
+    """What the totals grew by. Growth within their rounding error is 0, and so has no sign."""
+    growth = later - earlier
+    return np.where(np.abs(growth) < _ROUNDING * np.abs(later), 0.0, growth)
 
 
 def _sums_before(shares: Floats, indices: NDArray[np.intp]) -> Floats:
