@@ -290,3 +290,11 @@ def test_a_window_counts_a_datagram_whole_that_holds_finished_and_data():
     figures = heard_in_window(dissected(Link().all_frames(sent))).figures
     assert figures["messages"] == len(sent)
     assert figures["content_bytes"] == sum(len(payload) for _, payload in sent)
+
+
+def test_the_traffics_bytes_on_air_hold_every_repeat_of_a_dtls_request():
+    dtls = Dtls(psk=True)
+    handshake = dtls.handshake(mutual=False)
+    traffic = [dtls.sealed(sender, 3, 7) for sender in (I, R, I, I, R)]
+    air = read(handshake, traffic, initiator={"retransmissions": 1}, loss=0.1)
+    assert air.figures["transaction_air_bytes"] == air_bytes(traffic) / 2

@@ -224,7 +224,7 @@ def read_air(frames: Sequence[Frame], attempt: Attempt, manifest: Manifest) -> A
     if air.problem or (counted and not all(result.ok for result in results.values())):
         return air
     protocol = findings.handshakes[-1].protocol if findings.handshakes and not counted else None
-    is_all_traffic = False
+    is_all_traffic = protocol in ("dtls1.3", "dtls1.2")
     if traffic and initiator and initiator.datagrams_sent:
         messages, data = air.messages, air.data_messages
         if protocol == "tls1.3" and boundary.has_unasked_bytes(data, initiator, traffic):
@@ -232,7 +232,7 @@ def read_air(frames: Sequence[Frame], attempt: Attempt, manifest: Manifest) -> A
         if protocol == "dtls1.3" and initiator.early_transactions:
             if not (split := boundary.with_early_transaction(messages, data, initiator)):
                 return replace(air, doubt=_EARLY_UNKNOWN)
-            (air.messages, air.data_messages), is_all_traffic = split, True
+            air.messages, air.data_messages = split
     air.findings = findings
     air.figures = _handshake_figures(air.messages, is_certain=not air.doubt)
     if traffic:
