@@ -56,6 +56,13 @@ def test_a_configuration_with_no_energy_on_any_chip_is_drawn_without_it(tmp_path
     assert "not recorded" in texts(panels[1])
 
 
+def test_a_figure_that_leaves_configurations_out_says_so(tmp_path, monkeypatch):
+    runs.write_placed_runs(tmp_path)
+    monkeypatch.setattr("hsbench.analysis.report.places._MAX_CONFIGS", 1)
+    shown = " ".join(texts(drawn("by-link", tmp_path))).replace("\n", " ")
+    assert "Shows 1 of 2 configurations" in shown
+
+
 def test_links_and_chips_are_small_multiples_under_their_usual_names(tmp_path):
     runs.write_placed_runs(tmp_path)
     study = api.load(tmp_path)

@@ -64,12 +64,15 @@ def _panel(axes: Axes, rows: pd.DataFrame, names: list[str], column: Column) -> 
     axes.grid()
 
 
-def _figure(rows: pd.DataFrame, key: str, columns: Sequence[Column]) -> Figure:
+def _figure(rows: pd.DataFrame, key: str, columns: Sequence[Column], configs: int) -> Figure:
     """A row of panels for each chip or link. Those of one column share their axis."""
     places = {str(place): own for place, own in rows.groupby(key, sort=False)}
     lines = [own["label"].nunique() + 0.2 for own in places.values()]
     height_in = 0.85 + 0.27 * len(places) + 0.125 * sum(lines)
-    with style.new_figure(rows, style.PAGE_IN, height_in) as figure:
+    remarks = style.doubts_of(rows)
+    if (shown := rows["label"].nunique()) < configs:
+        remarks.insert(0, f"Shows {shown} of {configs} configurations. The table has them all.")
+    with style.new_figure(rows, style.PAGE_IN, height_in, remarks) as figure:
         grid = figure.subplots(
             len(places),
             len(columns),
@@ -103,7 +106,7 @@ def _chart(rows: pd.DataFrame, key: str, caption: str, columns: Sequence[Column]
     """If there are too many configurations, draw those that ran on the most chips or links."""
     commonest = rows["label"].value_counts(sort=False).nlargest(_MAX_CONFIGS).index
     shown = rows[rows["label"].isin(commonest)]
-    plot = partial(_figure, key=key, columns=columns)
+    plot = partial(_figure, key=key, columns=columns, configs=rows["label"].nunique())
     return Chart(f"by-{key}", f"By {key}", f"{caption} {ERROR_BARS}", shown, plot)
 
 
