@@ -169,6 +169,57 @@ def test_a_part_of_a_long_certificate_without_its_head_is_made_good_by_a_repeat(
     assert (handshake.reason, handshake.totals.total_bytes) == (None, clean.totals.total_bytes)
 
 
+def packed_at_random(rng, records):
+    datagrams = records[:1]
+    for record in records[1:]:
+        if rng.random() < 0.5 and len(datagrams[-1][1] + record[1]) < 1250:
+            datagrams[-1] = packed([datagrams[-1], record])
+        else:
+            datagrams.append(record)
+    return datagrams
+
+
+@pytest.mark.parametrize("sender", [R, I])
+def test_a_flight_repeated_after_a_missed_datagram_has_the_bytes_written_or_a_doubt(sender):
+    """A client's flight opens with equal fragments, so only there can a new start be hidden."""
+    exact, sure, count = 0, 0, 200
+    for seed in range(count):
+        rng = random.Random(seed)
+        dtls = Dtls(seed, certificate_bytes=rng.choice([861, 1500, 2000, 2500, 3500]))
+        flights = {R: dtls.server_flight(), I: dtls.client_flight()}
+        before, after = dtls.cookie_exchange(), [dtls.ack(R, 3)]
+        written = sum(len(payload) for _, payload in before + flights[R] + flights[I] + after)
+        first = packed_at_random(rng, flights[sender])
+        del first[rng.randrange(len(first))]
+        again = dtls.server_flight() if sender == R else dtls.client_flight()
+        flights[sender] = first + packed_at_random(rng, again)
+        if sender == R:  # so that any doubt is about the server's flight
+            flights[I] += dtls.client_flight()
+        handshake = only_handshake(before + flights[R] + flights[I] + after)
+        is_exact = handshake.totals.content_bytes == written
+        assert handshake.complete and (is_exact or handshake.doubt), seed
+        exact, sure = exact + is_exact, sure + (not handshake.doubt)
+    print(exact, sure)
+    assert (exact == sure == count) if sender == R else (exact > 0.75 * count and sure > count / 2)
+
+
+@pytest.mark.parametrize(("certificate_bytes", "missed"), [(2500, 1), (1500, 0), (861, 0)])
+def test_a_fragment_that_is_sent_again_alone_may_be_one_that_was_missed(certificate_bytes, missed):
+    dtls = Dtls(certificate_bytes=certificate_bytes)
+    flight = dtls.server_flight(mutual=False)
+    del flight[2 : 2 + missed]
+    sent = [*dtls.cookie_exchange(), *flight, dtls.proof(R)[0], dtls.finished(I), dtls.ack(R, 1)]
+    assert bool(only_handshake(sent).doubt) == (certificate_bytes > 1000)
+
+
+def test_a_repeat_that_breaks_off_does_not_double_a_certificate_of_one_record():
+    dtls = Dtls()
+    whole = dtls.handshake()
+    again = [dtls.client_flight()[0], *dtls.client_flight()]
+    handshake = only_handshake(whole[:-1] + again + whole[-1:])
+    assert handshake.totals.content_bytes == sum(len(payload) for _, payload in whole)
+
+
 def test_an_ack_that_asks_for_a_repeat_is_a_cost_of_loss():
     dtls = Dtls()
     datagrams = [*dtls.cookie_exchange(), *dtls.server_flight(), dtls.ack(I, 2, epoch=2)]

@@ -343,9 +343,8 @@ def test_signatures_of_any_size(certificate_bytes, signature_bytes, is_known):
     proof = ["Certificate"] * -(-certificate_bytes // 1000)
     proof += [*["CertificateVerify"] * -(-(4 + signature_bytes) // 1000), "Finished"]
     assert (handshake.reason, names(handshake)) == (None, [*MUTUAL[:6], *proof, *proof, "ACK"])
-    assert ["unfamiliar sizes" in warning for warning in findings.warnings] == [True] * (
-        not is_known
-    )
+    (warning,) = findings.warnings  # the client's flight may have begun again among its fragments
+    assert ("equal fragments" if is_known else "unfamiliar sizes") in warning
 
 
 @given(st.integers(100, 1300))

@@ -216,6 +216,29 @@ def test_the_boards_sum_of_responses_tells_a_ticket_that_has_no_ack(order):
     assert found == expected
 
 
+@pytest.mark.parametrize("offers_to_resume", [True, False])
+@pytest.mark.parametrize(
+    "order",
+    [
+        *("TUBqrqr", "TUAAqrqr", "TAUAqrqr", "TUqrqr", "TUqBrqr", "qTUrBqr", "qrTAUAqr"),
+        *("TTBqrqr", "TTAAqrqr", "qTTBrqr", "TTqrttBqr", "TTBqrttbqr", "TUqrtuBqr"),
+        *("TtAqrqr", "qTrtAqr", "TqrtAqr", "qrTtAqr", "qrqrTAta", "TUBtubqrqr"),
+        *("TAtaqrqr", "TqtAarqr"),
+    ],
+)
+def test_each_ticket_and_each_ack_of_a_new_one_counts_once(order, offers_to_resume):
+    """Tickets have two sizes (T, U), and the client acknowledges one (A) or two (B). Their small
+    letters are repeats, and q and r are the traffic."""
+    dtls = Dtls(psk=offers_to_resume)
+    kinds = {"q": (I, 7), "r": (R, 40), "t": (R, 65), "u": (R, 80), "a": (I, 18), "b": (I, 34)}
+    handshake = dtls.handshake(mutual=False)
+    later = [dtls.sealed(sender, 3, size) for sender, size in map(kinds.get, order.lower())]
+    new = [each for kind, each in zip(order, later, strict=True) if kind.isupper()]
+    air = read(handshake, later, initiator={"response_bytes": 2 * 40})
+    assert air.figures["content_bytes"] == sum(len(payload) for _, payload in handshake + new)
+    assert air.figures["transaction_bytes"] == 7 + 40 + 2 * (22 + HEADER_BYTES)
+
+
 @pytest.mark.parametrize("tickets", [(), (60,), (200, 200)])
 def test_a_real_tls_server_that_sends_more_than_its_responses_leaves_no_bytes(tickets):
     tls = Tls()
@@ -227,7 +250,8 @@ def test_a_real_tls_server_that_sends_more_than_its_responses_leaves_no_bytes(ti
 
 def early_run(window, traffic="qrqr", response_bytes=17, missing=0, **counters):
     """A handshake with early data, whose window goes on with these datagrams: the ClientHello (C),
-    the server's flight (S), Finished (F), its ACK (A), requests (q) and responses (r).
+    the server's flight (S), Finished (F), its ACK (A), requests (q), responses (r), tickets (T, U)
+    and their ACK (B).
 
     The last `missing` requests of the window never go on the air. Returns what the run reads, and
     each window's datagrams.
@@ -238,6 +262,9 @@ def early_run(window, traffic="qrqr", response_bytes=17, missing=0, **counters):
         "S": lambda: packed(dtls.server_flight(sequence=0)),
         "F": lambda: dtls.finished(I),
         "A": lambda: dtls.ack(R, 1),
+        "T": lambda: dtls.sealed(R, 3, 65),
+        "U": lambda: dtls.sealed(R, 3, 80),
+        "B": lambda: dtls.ack(I, 2),
         "q": lambda: dtls.sealed(I, 3, 7),
         "r": lambda: dtls.sealed(R, 3, response_bytes),
     }
@@ -267,6 +294,11 @@ def test_the_early_transaction_counts_once_in_its_window_however_it_is_repeated(
     assert air.figures["air_bytes"] == air_bytes(first)
     assert air.figures["transaction_air_bytes"] == air_bytes(second) / 2
     assert air.figures["transaction_bytes"] == 7 + 17 + 2 * (22 + HEADER_BYTES)
+
+
+def test_a_second_ticket_is_no_response_to_early_data():
+    air, first, _ = early_run("SFATUrB")
+    assert air.figures["content_bytes"] == sum(len(payload) for _, payload in first)
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_what_a_server_that_only_answers_sends_unasked_is_a_ticket():
     dtls, tls = Dtls(psk=True), Tls()
     for sent in ([*dtls.handshake(), dtls.sealed(R, 3, 150)], tls.handshake(tls.sealed(150))):
         findings = read((1000, sent), server_only_answers=True)
-        assert findings.handshakes[0].messages[-1].name == TICKET
+        assert (findings.handshakes[0].messages[-1].name, findings.warnings) == (TICKET, [])
         assert "tickets cannot be told" in read((1000, sent)).warnings[0]
 
 

@@ -6,11 +6,11 @@ Epoch 1 is early data, epoch 2 the handshake, and epoch 3 all that follows.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from hsbench.roles import ROLES, Role, peer
 from hsbench.sniffer import flights, tls
-from hsbench.sniffer.dtls13_flight import MOST_FRAGMENTS, Flight
+from hsbench.sniffer.dtls13_flight import FRAGMENTS_DOUBT, MOST_FRAGMENTS, Flight
 from hsbench.sniffer.dtls_records import UNIFIED, Record
 from hsbench.sniffer.findings import APPLICATION_DATA, missing
 from hsbench.sniffer.known import Known
@@ -59,7 +59,9 @@ class _Namer:
         self._owes_ack = dict.fromkeys(ROLES, False)
         self._data_sizes: dict[Role, set[int]] = {role: set() for role in ROLES}
         self._may_resume = tls.PSK_MODES in client.extensions
-        self._ticket_bytes: int | None = None
+        self._tickets: set[tuple[int, int]] = set()
+        """Each one's size, and how many of that size came before it."""
+        self._acknowledged_tickets = 0
         self._was_lossy = False
         self._number_bytes = _RECORD_NUMBER_BYTES
         if self._has_draft_acks(len(own["initiator"])):
@@ -178,6 +180,10 @@ class _Namer:
                 record.name, record.is_recovery = ACK_NAME, True
             else:
                 flight.add(record, size, precedes_signature=precedes_signature, signs=signs)
+        for flight in self.flights.values():
+            flight.add_missed_fragments()
+            if flight.is_unsure:
+                self.doubt = FRAGMENTS_DOUBT
 
     def name_flights(self) -> str | None:
         client, server = self.flights["initiator"], self.flights["responder"]
@@ -192,13 +198,13 @@ class _Namer:
         if is_packed or is_unfamiliar:
             server.apply(flights.packed(from_server).names)
             client.apply(flights.packed(from_client).names)
-            self.doubt = None if is_packed else flights.DOUBT
+            self.doubt = self.doubt if is_packed else flights.DOUBT
             self._acks_have_any_size = not is_packed
             return None if client.originals else missing("initiator", tls.FINISHED)
         first, second = flights.name_both(
             from_server, from_client, self.client_hello, self.server_hello
         )
-        self.doubt = flights.DOUBT if first.is_doubtful or second.is_doubtful else None
+        self.doubt = flights.DOUBT if first.is_doubtful or second.is_doubtful else self.doubt
         server.apply(first.names)
         client.apply(second.names)
         return first.problem or second.problem
@@ -244,27 +250,35 @@ class _Namer:
         ):
             record.name, record.key = ACK_NAME, (sender, ACK_NAME)
             self._owes_ack[sender] = False
-            self.is_acknowledged |= sender == "responder"
-        elif (
-            listed
-            and sender == "initiator"
-            and self._was_lossy
-            and not any(self._data_sizes.values())
-        ):
-            record.name, record.is_recovery = ACK_NAME, True  # in answer to a late repeat
+            if sender == "responder":
+                self.is_acknowledged = True
+            else:  # it is new if it acknowledges a further ticket
+                done = min(self._acknowledged_tickets + (listed or 0), len(self._tickets))
+                record.key, self._acknowledged_tickets = (sender, ACK_NAME, done), done
+                self._owes_ack[sender] = done < len(self._tickets)
+        elif listed and sender == "initiator" and self._answers_late_repeat(record):
+            record.name, record.is_recovery = ACK_NAME, True
         elif listed == 0 and is_unsolicited and not self.is_acknowledged:
             is_last = record not in self._next_from_sender
             record.name, record.is_recovery = tls.ALERT_NAME if is_last else ACK_NAME, not is_last
             self.alert_from = sender if is_last else self.alert_from
         elif sender == "responder" and self._is_ticket(record, index):
-            record.name, record.key = tls.TICKET, tls.TICKET
-            self._ticket_bytes = record.size_bytes
+            ticket = (record.size_bytes, self._equal_tickets_before(record, index))
+            record.name, record.key = tls.TICKET, (tls.TICKET, ticket)
+            self._tickets.add(ticket)
             self._owes_ack["initiator"] = True
         elif self._answers_early_data(record):
             record.name = record.key = tls.EARLY_ANSWER
         else:
             record.name, record.is_data = APPLICATION_DATA, True
             self._data_sizes[sender].add(record.size_bytes)
+
+    def _answers_late_repeat(self, record: Record) -> bool:
+        """Whether a client's record of an ACK's size is one, although none is owed."""
+        if requests := self._data_sizes["initiator"]:
+            is_known = bool(self._response_bytes and self._acknowledged_tickets)
+            return is_known and record.size_bytes not in requests  # a run's requests are all alike
+        return self._was_lossy and not self._data_sizes["responder"]
 
     def _is_too_long_for_ack(self, record: Record) -> bool:
         """Whether, as an ACK, it would list more than the client sent. It may then be a ticket."""
@@ -278,25 +292,39 @@ class _Namer:
         answers = self._data_sizes["responder"]
         if size in answers or self._message_bytes(record) < _SHORTEST_TICKET_BYTES:
             return False
-        if self._ticket_bytes not in (None, size):
-            return False
-        if self._response_bytes and self._may_resume and is_asked:
-            return size != self._response_bytes
-        if answers and not (self._ticket_bytes or self._server_only_answers):
-            return False  # among data of any size, a late ACK's size proves too little
-        acks = (
-            self._may_ack(later) and later.size_bytes not in self._data_sizes["initiator"]
-            for later in self.records[index:]
-            if later.sender == "initiator" and not later.name
-        )
-        is_acknowledged = any(islice(acks, _ACK_WITHIN_RECORDS))
-        if self._ticket_bytes:  # it is sent again until an ACK arrives
-            return is_acknowledged or self._owes_ack["initiator"] or not is_asked
-        if not self._server_only_answers:
-            return is_acknowledged or any(acks)
-        if self._may_resume and not (is_asked or self._has_early_data):
+        if self._server_only_answers and not (is_asked or self._has_early_data):
             return True
-        return is_acknowledged and not self._is_usual_response(size)
+        is_acknowledged = any(islice(acks := self._later_acks(index), _ACK_WITHIN_RECORDS))
+        if self._response_bytes and (is_asked or self._tickets):
+            is_expected = self._may_resume or bool(self._tickets) or is_acknowledged
+            return is_expected and size != self._response_bytes
+        if self._tickets:  # it is sent again until an ACK arrives
+            is_due = is_acknowledged or self._owes_ack["initiator"] or not is_asked
+            return is_due and (size, 0) in self._tickets
+        if self._server_only_answers:
+            return is_acknowledged and not self._is_usual_response(size)
+        # Among data of any size, a late ACK's size proves too little.
+        return not answers and (is_acknowledged or any(acks))
+
+    def _later_acks(self, index: int) -> Iterator[int]:
+        """How many tickets each of the client's further records may acknowledge."""
+        for later in islice(self.records, index, None):
+            if later.sender == "initiator" and not later.name:
+                count = self._ack_entries(later) or 0
+                is_ack = (
+                    self._may_ack(later) and later.size_bytes not in self._data_sizes["initiator"]
+                )
+                yield count if is_ack else 0
+
+    def _equal_tickets_before(self, record: Record, index: int) -> int:
+        """Equal tickets in a row are distinct if the client acknowledges as many; else repeats."""
+        earlier = (self.records[n] for n in reversed(range(index)))
+        row = takewhile(lambda r: r.name == tls.TICKET, islice(earlier, _MOST_TICKET_ACK_ENTRIES))
+        before = sum(each.size_bytes == record.size_bytes for each in row)
+        if not before or (record.size_bytes, before) in self._tickets:
+            return before
+        listed = sum(islice(self._later_acks(index), _MOST_TICKET_ACK_ENTRIES))
+        return before if listed > len(self._tickets) and not self._acknowledged_tickets else 0
 
     def _is_usual_response(self, size_bytes: int) -> bool:
         """Whether the server repeats this size most. A ticket's ACK may follow a response too."""
@@ -338,4 +366,4 @@ def name_encrypted(
         problem = missing("responder", "closing ACK")
     if problem and namer.alert_from:
         return f"{tls.alert_failure(namer.alert_from, b'')}, to judge by its size", None, None
-    return problem, namer.doubt, namer.unsure_records()
+    return problem, namer.doubt, None if known.server_only_answers else namer.unsure_records()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, takewhile
+from itertools import accumulate, groupby, takewhile
 
 from hsbench.sniffer import flights
 from hsbench.sniffer.dtls_records import Record
@@ -10,6 +10,10 @@ from hsbench.sniffer.dtls_records import Record
 MOST_FRAGMENTS = 32
 """The most fragments in which a repeat is recognised if it is fragmented differently."""
 _LONGEST_RECORD_HEADER_BYTES = 32
+FRAGMENTS_DOUBT = (
+    "whose certificate has equal fragments that cannot be told from repeats, so that their bytes "
+    "are wrong if the capture missed a datagram (--keylog settles it)"
+)
 
 
 @dataclass(eq=False)
@@ -38,7 +42,10 @@ class Flight:
         """The message sizes of the records before Finished."""
         self.finished: _Original | None = None
         self.refragmented: set[Record] = set()
+        self.is_unsure = False
+        """Sizes do not show how many equal fragments it has."""
         self._originals: list[_Original] = []
+        self._seen: list[tuple[int, Record, _Original]] = []
         self._finished_bytes = finished_bytes
         self._is_repeating = False
         self._position = 0
@@ -66,10 +73,47 @@ class Flight:
             self._is_repeating, self._position = True, 0
         else:
             original = self._place(size)
-        original.copies.append(record)
+        self._take(record, size, original)
 
     def append(self, record: Record, size: int) -> None:
-        self._insert(len(self.sizes), size).copies.append(record)
+        self._take(record, size, self._insert(len(self.sizes), size))
+
+    def _take(self, record: Record, size: int, original: _Original) -> None:
+        original.copies.append(record)
+        if not (record.datagram.gap or record.datagram.was_abandoned):
+            self._seen.append((size, record, original))
+
+    def add_missed_fragments(self) -> None:
+        """Give the flight as many equal fragments as any whole pass of it showed.
+
+        Call this after the last record. Until then, the surplus looks like repeats.
+        """
+        shape = [(size, len(list(same))) for size, same in groupby(self.sizes)]
+        if len(shape) < 2 or len(self._seen) < 2:
+            return
+        runs = [list(same) for _, same in groupby(self._seen, key=lambda each: each[0])]
+        seen, order = [run[0][0] for run in runs], [size for size, _ in shape]
+        starts = [n for n, size in enumerate(seen) if size == order[0]]
+        passes = [n for n in starts if seen[n : n + len(order)] == order]
+        end, strays = 0, seen[passes[-1] + len(order) :] if passes else seen
+        for index, (size, count) in enumerate(shape[:-1]):
+            end += count
+            # A lone record before the signature is a whole certificate, sent again and again.
+            if size <= flights.SHORT_BYTES or end == len(self.sizes) - 1 == 1:
+                continue
+            if size == max(order) and (count > 1 or index < len(shape) - 2):
+                self.is_unsure |= size in strays  # a repeat, or a fragment that was missed
+            longest = max((runs[n + index] for n in passes), key=len, default=[])
+            for _, record, original in longest[count:]:
+                if len(original.copies) > 1:
+                    original.copies.remove(record)
+                    self._insert(end, size).copies.append(record)
+                    end += 1
+        openings = [len(runs[n]) for n in {*starts[:1], *passes}]
+        count = len(list(takewhile(lambda size: size == order[0], self.sizes)))
+        # Among the equal records that open a flight, it may have begun again unnoticed.
+        if order[0] > flights.SHORT_BYTES and max(openings, default=0) > 1:
+            self.is_unsure |= openings.count(count) < 2
 
     def take_refragmented(self, records: Sequence[Record], sizes: Sequence[int]) -> None:
         """Mark the leading records as repeats if their sizes add up to a message seen before."""
