@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from hsbench.roles import ROLES, Role, peer
 from hsbench.sniffer import dtls13, dtls_keyed, dtls_updates, flights, renegotiation, tls
 from hsbench.sniffer.datagrams import Datagram
+from hsbench.sniffer.dtls13_sizes import ACK_NAME
 from hsbench.sniffer.dtls_records import (
     ACK,
     UNIFIED,
@@ -47,7 +48,7 @@ _HELLO_SENDERS: dict[int, Role] = {
 _PLAINTEXT_NAMES = {
     tls.CHANGE_CIPHER_SPEC: tls.CHANGE_CIPHER,
     tls.ALERT: tls.ALERT_NAME,
-    ACK: dtls13.ACK_NAME,
+    ACK: ACK_NAME,
 }
 _HIDDEN_RENEGOTIATION = "with a renegotiation that Connection IDs hide, and that counts as data"
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hsbench.roles import ROLES, Role
 from hsbench.sniffer import tls
-from hsbench.sniffer.dtls13 import ACK_NAME
+from hsbench.sniffer.dtls13_sizes import ACK_NAME
 from hsbench.sniffer.dtls_records import ACK, UNIFIED, Record, message_records
 from hsbench.sniffer.findings import APPLICATION_DATA, missing
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 from hsbench.roles import ROLES, Role, peer
 from hsbench.sniffer import tls
 from hsbench.sniffer.datagrams import Datagram
-from hsbench.sniffer.dtls13 import ACK_NAME
+from hsbench.sniffer.dtls13_sizes import ACK_NAME
 from hsbench.sniffer.dtls_records import UNIFIED, Record
 from hsbench.sniffer.findings import APPLICATION_DATA
 

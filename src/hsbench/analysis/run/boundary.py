@@ -5,7 +5,7 @@ from dataclasses import replace
 from hsbench.roles import ROLES
 from hsbench.runs.manifest import Result, TrafficRecord
 from hsbench.sniffer import tls
-from hsbench.sniffer.dtls13 import ACK_NAME
+from hsbench.sniffer.dtls13_sizes import ACK_NAME
 from hsbench.sniffer.findings import Message, Totals
 
 
