@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import polars as pl
 
-_BLOCKS_AHEAD = 2
+_BLOCKS_AHEAD = 3
 _ISO = "%Y-%m-%dT%H:%M:%S%.f"
 
 
